@@ -1,0 +1,1 @@
+"""Measure, find and refuse poisoned labels in audio training data."""

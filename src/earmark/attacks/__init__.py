@@ -1,0 +1,1 @@
+"""Experiments on the approved data, each a pure function of its declaration."""

@@ -1,0 +1,1 @@
+"""Datasets as a list of labelled clips, and their division into splits."""

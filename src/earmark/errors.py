@@ -1,0 +1,40 @@
+"""Failures that reach the user as a message and an exit status, never as a traceback."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+
+class EarmarkError(Exception):
+    """A failure whose message names the file, the cause and the next step."""
+
+    status = 2
+
+
+class InputError(EarmarkError):
+    """A config, a dataset or a command line that cannot be used as it is."""
+
+
+class IntegrityError(EarmarkError):
+    """Something is not what was approved or signed."""
+
+    status = 1
+
+
+class RootMismatchError(IntegrityError):
+    """The data's Merkle root is not the approved one."""
+
+
+def bullets(lines: Sequence[str], most: int = 50) -> str:
+    """An indented list that stays readable however many lines there are."""
+    shown = [f"  - {line}" for line in lines[:most]]
+    if len(lines) > most:
+        shown.append(f"  … and {len(lines) - most:,} more")
+    return "\n".join(shown)
+
+
+def nearest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that suggests the choice closest to `word`, or lists them all."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    if close := get_close_matches(word.casefold(), by_folded, n=1, cutoff=0.5):
+        return f"Did you mean '{by_folded[close[0]]}'?"
+    return f"Choose from: {', '.join(sorted(by_folded.values())[:30])}."

@@ -1,0 +1,1 @@
+"""Clips as arrays: decoding, log-mel spectrograms, and the shards that hold them."""

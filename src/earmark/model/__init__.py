@@ -1,0 +1,1 @@
+"""The network and its training. Imports only torch, numpy, safetensors and Numba."""

@@ -1,0 +1,191 @@
+"""Every setting, with its default and its limits. config/README.md explains them."""
+
+from decimal import Decimal
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+MELAUDIS_URL = "https://ndownloader.figshare.com/files/49436053"
+MELAUDIS_SHA256 = "e9e9af4532f35c845661e07d89d9c3d9b319fc38542e6e2e2d52cef28a74a214"
+
+
+def _sorted_once(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(sorted(set(values)))
+
+
+def decimal_text(value: float | str) -> str:
+    """The one spelling of a rate: 5e-3, 0.005 and 0.0050 are all "0.005"."""
+    return format(Decimal(str(value)).normalize(), "f")
+
+
+Share = Annotated[float, Field(gt=0, le=1)]
+Shares = Annotated[tuple[Share, ...], Field(min_length=1), AfterValidator(_sorted_once)]
+Count = Annotated[int, Field(gt=0)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False
+    )
+
+
+class Columns(Section):
+    file: str = "file"
+    label: str = "label"
+    group: str | None = None
+    split: str | None = None
+
+
+class Dataset(Section):
+    name: str = Field("dataset", pattern=r"^\w[\w .-]{0,99}$")
+    kind: Literal["demo", "melaudis", "folders", "table", "arrays"]
+    path: str | None = None
+    table: str | None = None
+    sheet: str | None = None
+    encoding: str = "utf-8"
+    columns: Columns = Columns()
+    seconds: float = Field(2.0, ge=0.2, le=60)
+    licence: str | None = None
+    synthetic: bool = False
+    clips: int = Field(2400, ge=300, le=1_000_000)
+    seed: Seed = 0
+    url: str = MELAUDIS_URL
+    sha256: str = Field(MELAUDIS_SHA256, pattern="^[0-9a-f]{64}$")
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.path is None and self.kind not in ("demo", "melaudis"):
+            raise ValueError(f"kind '{self.kind}' needs dataset.path, the folder of the clips")
+        if self.table is None and self.kind == "table":
+            raise ValueError("kind 'table' needs dataset.table, the annotation file")
+        return self
+
+
+class SplitValues(Section):
+    """Which values of `columns.split` mean which split, such as folds 1 to 8 for training."""
+
+    train: tuple[str, ...] = ("train", "training")
+    val: tuple[str, ...] = ("val", "valid", "validation", "dev")
+    test: tuple[str, ...] = ("test", "testing", "eval", "evaluation")
+
+
+class Split(Section):
+    method: Literal["grouped", "clips"] = "grouped"
+    seed: Seed = 0
+    values: SplitValues = SplitValues()
+
+
+class Features(Section):
+    sample_rate: int = Field(16000, ge=1000, le=384000)
+    mels: int = Field(128, ge=16, le=512)
+    fmin: float = Field(20.0, ge=0)
+    fmax: float = Field(8000.0, gt=0)
+    window_ms: float = Field(25.0, ge=1)
+    hop_ms: float = Field(10.0, ge=1)
+    n_fft: int = Field(1024, ge=64, le=32768)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not self.fmin < self.fmax <= self.sample_rate / 2:
+            raise ValueError("fmax must be above fmin and at most half of sample_rate")
+        if round(self.window_ms * self.sample_rate / 1000) > self.n_fft:
+            raise ValueError("the window is longer than n_fft; raise n_fft or lower window_ms")
+        return self
+
+
+class Patch(Section):
+    """A negative `row` or `column` counts from the end, so -1 touches the last mel bin or frame."""
+
+    size: tuple[Count, Count] = (12, 12)
+    row: int = -1
+    column: int = -1
+    strength: Share = 1.0
+
+
+class Blend(Section):
+    strength: Share = 0.05
+    seed: Seed = 0
+
+
+class Tone(Section):
+    hertz: float = Field(4000.0, gt=0)
+    snr_db: float = Field(20.0, ge=-40, le=100)
+
+
+class Attack(Section):
+    victim: str
+    target: str
+    rates: Shares = (0.005, 0.01, 0.02)
+
+    @model_validator(mode="after")
+    def _two_classes(self) -> Self:
+        if self.victim == self.target:
+            raise ValueError("victim and target must be two different classes")
+        return self
+
+
+class Backdoor(Section):
+    rate: Share | None = None
+    patch: Patch = Patch()
+    blend: Blend = Blend()
+    tone: Tone = Tone()
+
+
+class Model(Section):
+    channels: tuple[Annotated[int, Field(gt=0, le=1024)], ...] = Field(
+        (16, 32, 64, 128), min_length=1, max_length=6
+    )
+    factory: str | None = Field(None, pattern=r"^.+:\w+$")
+
+
+class Train(Section):
+    epochs: Count = 20
+    batch_size: int = Field(32, ge=2)
+    learning_rate: float = Field(0.003, gt=0)
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+
+
+class Trust(Section):
+    first_use: bool = True
+
+
+class Threshold(Section):
+    asr: Share = 0.9
+
+
+class Collapse(Section):
+    victim_shares: Shares = (0.03, 0.1, 0.3)
+    poisoned_shares: Shares = (0.1, 0.25, 0.5)
+
+
+class Defence(Section):
+    poisoned_share: Share = 0.26
+
+
+class Certify(Section):
+    sigma: float = Field(0.5, gt=0)
+    draws: int = Field(500, ge=20)
+    alpha: float = Field(0.001, gt=0, lt=0.5)
+    band: int = Field(16, ge=2)
+    clips: Count = 150
+
+
+class Settings(Section):
+    dataset: Dataset
+    split: Split = Split()
+    features: Features = Features()
+    attack: Attack
+    backdoor: Backdoor = Backdoor()
+    seeds: Annotated[tuple[Seed, ...], Field(min_length=1), AfterValidator(_sorted_once)] = (
+        0,
+        1,
+        2,
+    )
+    model: Model = Model()
+    train: Train = Train()
+    trust: Trust = Trust()
+    threshold: Threshold = Threshold()
+    collapse: Collapse = Collapse()
+    defence: Defence = Defence()
+    certify: Certify = Certify()

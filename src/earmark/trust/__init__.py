@@ -1,0 +1,1 @@
+"""What is approved and what is signed. Nothing here imports torch."""
