@@ -1,0 +1,44 @@
+"""Where and how a network runs."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import nn
+
+from earmark.errors import InputError
+
+Forward = Callable[[torch.Tensor], torch.Tensor]
+
+
+def choose(name: str) -> torch.device:
+    if name != "cpu" and torch.cuda.is_available():
+        return torch.device("cuda", torch.cuda.current_device())
+    if name == "cuda":
+        raise InputError(
+            "train.device is 'cuda', but PyTorch finds no GPU on this machine. "
+            "Set it to 'auto' or 'cpu', or run where there is a GPU."
+        )
+    return torch.device("cpu")
+
+
+@contextmanager
+def isolated(device: torch.device) -> Iterator[None]:
+    """Use one thread, and leave the caller's thread count and random state as they were."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng([device] if device.type == "cuda" else []):
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def runner(network: nn.Module, device: torch.device) -> Forward:
+    """Move the network to the device, and return the quickest way to call it there."""
+    network.to(device)
+    if device.type == "cuda":
+        mixed = torch.autocast("cuda", torch.bfloat16, enabled=torch.cuda.is_bf16_supported(False))
+        forward: Forward = mixed(network)
+        return lambda batch: forward(batch).float()
+    return network
