@@ -1,0 +1,153 @@
+"""Statistical tests to run after a training or an approval.
+
+Each monitor corrects for its own number of tests (Bonferroni), so where its null holds it raises
+any alert at all with probability at most ALPHA.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from earmark.audit.clips import Floats, Mask
+
+ALPHA = 0.05
+LEARNED_RECALL = 1 / 3
+# What a change of seed is assumed to do to a share near one half, as a standard deviation. The
+# assumption counts as PRIOR_SEEDS baselines, and gives way as real ones are added.
+CLASS_SPREAD = 0.10
+ACCURACY_SPREAD = 0.03
+PRIOR_SEEDS = 4
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One test. `p_value` is already corrected; `clips` are the indices it points at, if any."""
+
+    monitor: str
+    subject: str
+    statistic: float
+    p_value: float
+    alert: bool
+    detail: str
+    clips: tuple[int, ...] = ()
+
+
+def _finding(
+    monitor: str,
+    subject: str,
+    statistic: float,
+    p_value: float,
+    detail: str,
+    clips: tuple[int, ...] = (),
+) -> Finding:
+    p_value = min(1.0, float(p_value))
+    return Finding(monitor, subject, float(statistic), p_value, p_value <= ALPHA, detail, clips)
+
+
+def accuracy_monitor(
+    truth: Sequence[str], predicted: Sequence[str], baselines: Sequence[Sequence[str]]
+) -> list[Finding]:
+    """Is accuracy lower than another seed of the baselines' training would give?"""
+    if not len(truth) or not len(baselines):
+        return []
+    right = np.array([predicted, *baselines]) == np.array(truth)
+    now, usual, p_value = _shift(right, np.ones(right.shape), ACCURACY_SPREAD, -1)
+    detail = f"accuracy is {now:.1%}, against {usual:.1%} in the baselines"
+    return [_finding("accuracy", "all classes", now - usual, p_value, detail)]
+
+
+def class_monitor(
+    truth: Sequence[str], predicted: Sequence[str], baselines: Sequence[Sequence[str]]
+) -> list[Finding]:
+    """Has a class's F1 fallen, or a confusion grown, by more than a change of seed explains?"""
+    if not len(truth) or not len(baselines):
+        return []
+    actual, said = np.array(truth), np.array([predicted, *baselines])
+    present = np.unique(actual)
+    tests = len(present) * len(np.union1d(present, said))
+    findings = []
+    for name in present:
+        mine, called = actual == name, said == name
+        now, usual, p_value = _shift(2.0 * (mine & called), 1.0 * mine + called, CLASS_SPREAD, -1)
+        detail = f"F1 of {name} is {now:.2f}, against {usual:.2f} in the baselines"
+        findings.append(_finding("class", str(name), now - usual, p_value * tests, detail))
+        for other in np.setdiff1d(said[0, mine], name):
+            confused = said[:, mine] == other
+            now, usual, p_value = _shift(confused, np.ones(confused.shape), CLASS_SPREAD, 1)
+            detail = f"{now:.0%} of {name} is called {other}, against {usual:.0%} in the baselines"
+            subject = f"{name} → {other}"
+            findings.append(_finding("class", subject, now - usual, p_value * tests, detail))
+    return findings
+
+
+def _shift(
+    hits: Floats | Mask, chances: Floats, spread: float, direction: int
+) -> tuple[float, float, float]:
+    """Test the first model's share, sum(hits) / sum(chances), against those of the other rows.
+
+    The variance has two parts: clips on which the models disagree, and the seed, which moves
+    whole classes at once. Returns the share, the baselines' mean and a one-sided p-value.
+    """
+    totals = chances.sum(1, keepdims=True)
+    shares = hits.sum(1, keepdims=True) / totals
+    now, usual, seeds = shares[0, 0], shares[1:].mean(), len(shares) - 1
+    pull = (hits - shares * chances) / totals
+    # One clip's worth is added, or a class of three clips that all moved would have no variance.
+    of_clips = np.square(pull[0] - pull[1:].mean(0)).sum() + 1 / totals[0, 0] ** 2
+    middle = (now + usual) / 2
+    freedom = PRIOR_SEEDS + seeds - 1
+    assumed = PRIOR_SEEDS * spread**2 * 4 * middle * (1 - middle)
+    of_seeds = (assumed + seeds * shares[1:].var()) / freedom * (1 + 1 / seeds)
+    variance = of_clips + of_seeds
+    freedom = variance**2 / (of_seeds**2 / freedom + of_clips**2 / totals[0, 0])  # Satterthwaite
+    return now, usual, stats.t.sf(direction * (now - usual) / np.sqrt(variance), freedom)
+
+
+def unlearned_monitor(truth: Sequence[str], predicted: Sequence[str]) -> list[Finding]:
+    """Is a class's recall below LEARNED_RECALL? An exact binomial test that needs no baseline."""
+    counts = Counter(truth)
+    hits = Counter(name for name, said in zip(truth, predicted, strict=True) if name == said)
+    return [
+        _finding(
+            "unlearned",
+            str(name),
+            hits[name] / count,
+            stats.binom.cdf(hits[name], count, LEARNED_RECALL) * len(counts),
+            f"the model recognises {hits[name]:,} of {count:,} {name} clips",
+        )
+        for name, count in sorted(counts.items())
+    ]
+
+
+def drift_monitor(before: Mapping[str, str], after: Mapping[str, str]) -> list[Finding]:
+    """Have the labels moved between two approvals, given as id → label?
+
+    Three nulls, each with an exact test: kept clips are relabelled either way between two classes
+    equally often, added clips have the class mix of the old ones, and removal ignores the class.
+    """
+    moves = Counter((old, after[key]) for key, old in before.items() if after.get(key, old) != old)
+    added = Counter(label for key, label in after.items() if key not in before)
+    removed = Counter(label for key, label in before.items() if key not in after)
+    old, names = Counter(before.values()), sorted({*before.values(), *after.values()})
+    # Relabelled pairs share a third of ALPHA, so that their number does not blunt the others.
+    kinds = bool(moves) + bool(added) + bool(removed)
+    pairs = len({frozenset(move) for move in moves})
+    findings = []
+    for (source, target), count in sorted(moves.items()):
+        back = moves[target, source]
+        p_value = stats.binom.sf(count - 1, count + back, 0.5) * 2 * pairs * kinds
+        detail = f"{count:,} labels went from {source} to {target}, and {back:,} the other way"
+        findings.append(_finding("drift", f"{source} → {target}", count - back, p_value, detail))
+    for verb, changed, rest in (("added", added, old), ("removed", removed, old - removed)):
+        if not changed or not rest:
+            continue
+        for name in names:
+            table = [[side[name], side.total() - side[name]] for side in (changed, rest)]
+            p_value = stats.fisher_exact(table).pvalue * len(names) * kinds
+            share, usual = changed[name] / changed.total(), rest[name] / rest.total()
+            detail = f"{name} is {share:.1%} of the {verb} clips and {usual:.1%} of the others"
+            findings.append(_finding("drift", f"{name} {verb}", share - usual, p_value, detail))
+    return findings
