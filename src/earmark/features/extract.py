@@ -1,0 +1,61 @@
+"""One file's bytes to the 2-D array that is hashed, stored and trained on."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from earmark.features import decode
+from earmark.features.decode import Wave
+from earmark.features.logmel import LogMel
+from earmark.features.resample import resample
+from earmark.settings import Features
+
+
+class Extractor:
+    """The result depends on the bytes and the settings alone. Use one to a process or thread."""
+
+    def __init__(self, features: Features, seconds: float, arrays: bool = False) -> None:
+        self.features, self.seconds, self.arrays = features, seconds, arrays
+        self._logmel = LogMel(features)
+
+    def __call__(self, data: bytes, name: str) -> NDArray[Any]:
+        """float16 log-mel of audio, or float32 of a .npy file. `name` is for error messages."""
+        if self.arrays:
+            return decode.array(data, name)
+        return self.spectrogram(self.waveform(data, name))
+
+    def waveform(self, data: bytes, name: str) -> Wave:
+        """Mono at the features' sample rate, cut or padded with silence to `seconds`."""
+        wave, rate = decode.audio(data, name)
+        new_rate = self.features.sample_rate
+        length = round(self.seconds * new_rate)
+        # Cutting first keeps the resampler's work independent of the clip's length.
+        wave = _loudest(wave, math.ceil(length * rate / new_rate), step=math.ceil(rate / 100))
+        wave = resample(wave, rate, new_rate)[:length]
+        return wave if len(wave) == length else np.pad(wave, (0, length - len(wave)))
+
+    def spectrogram(self, wave: Wave) -> NDArray[np.float16]:
+        """[mels, frames] in dB, with the lowest bin in row 0."""
+        return self._logmel(wave)
+
+
+def _loudest(wave: Wave, length: int, step: int) -> Wave:
+    """The loudest `length` samples that start on a multiple of `step`; the first, if tied.
+
+    Energy counts most in the middle. Otherwise every window that holds a short event would be
+    about as loud, and the event would end up anywhere, even at the very edge.
+    """
+    starts = (len(wave) - length) // step + 1
+    if starts <= 1:
+        return wave[:length]
+    blocks = wave[: len(wave) // step * step].reshape(-1, step)
+    energy = np.einsum("ij,ij->i", blocks, blocks)
+    # Two moving sums make a triangle. They add in a fixed order, where BLAS would not.
+    span = length // step
+    for width in ((span + 1) // 2, span // 2 + 1):
+        total = np.concatenate(([0], np.cumsum(energy)))
+        energy = total[width:] - total[:-width]
+    start = step * int(energy[:starts].argmax())
+    return wave[start : start + length]
