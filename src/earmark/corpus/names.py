@@ -1,0 +1,37 @@
+"""How names are compared: file names on disk, column headers and labels."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+AUDIO = (
+    *(".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3"),
+    *(".aif", ".aiff", ".aifc", ".au", ".caf", ".w64", ".rf64", ".sph"),
+)
+ARRAYS = (".npy",)
+
+# Control characters would break the manifest's lines. Surrogates stand for undecodable bytes.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
+
+def nfc(text: str) -> str:
+    """The one spelling of an accent: macOS stores é as two code points, and others as one."""
+    return unicodedata.normalize("NFC", text)
+
+
+def unprintable(text: str) -> bool:
+    return _UNPRINTABLE.search(text) is not None
+
+
+def folded(text: str) -> str:
+    """The text without its case and spacing, visible or not."""
+    return re.sub(r"[\s_\u200b\ufeff]+", "", nfc(text).casefold())
+
+
+def lookalikes(names: Iterable[str], key: Callable[[str], str] = folded) -> list[list[str]]:
+    """The sets of distinct names that `key` cannot tell apart."""
+    spellings = defaultdict(list)
+    for name in sorted(names):
+        spellings[key(name)].append(name)
+    return [alike for alike in spellings.values() if len(alike) > 1]

@@ -1,0 +1,196 @@
+"""Turn a CSV, TSV or xlsx file, as people keep them, into a header and numbered rows of text."""
+
+import csv
+import io
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from earmark.corpus.names import folded, nfc
+from earmark.errors import InputError, nearest
+
+MAX_BYTES = 256 * 2**20
+MAX_ROWS = 1_000_000
+HEADER_WITHIN = 50
+WORKBOOKS = (".xlsx", ".xlsm")
+
+Row = tuple[int, Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Table:
+    """`rows` holds each row's number as an editor shows it, and its cells. It is read once."""
+
+    path: Path
+    header: list[str]
+    rows: Iterator[Row]
+    sheet: str | None = None
+
+    def column(self, name: str, setting: str) -> int:
+        """The position of the column `name`, whatever its case and spacing."""
+        found = [at for at, title in enumerate(self.header) if folded(title) == folded(name)]
+        if len(found) > 1:
+            found = [at for at in found if self.header[at] == name] or found
+        if len(found) > 1:
+            raise InputError(f"{self.path} has {len(found)} columns named {name!r}. Rename one.")
+        if not found:
+            raise InputError(
+                f"{self.path} has no column {name!r}, which {setting} names. "
+                + nearest(name, filter(None, self.header))
+            )
+        return found[0]
+
+
+def open_table(path: Path, wanted: Collection[str], encoding: str, sheet: str | None) -> Table:
+    """The table whose header is the early row that names the most of the `wanted` columns."""
+    keys = {folded(name) for name in wanted}
+    try:
+        _check_size(path, path.stat().st_size)
+        if path.suffix.lower() in WORKBOOKS:
+            sheet, rows = _workbook(path, keys, sheet)
+        elif path.suffix.lower() in (".xls", ".ods", ".numbers"):
+            raise InputError(f"{path}: this format is not read. Save it as .xlsx or as CSV.")
+        else:
+            sheet, rows = None, _delimited(path, keys, encoding)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check dataset.table.") from error
+    if not rows[0]:
+        raise InputError(f"{path} is empty. It needs a header, and a row for each clip.")
+    header, body = rows
+    return Table(path, [nfc(title.strip()) for title in header], _filled(path, body), sheet)
+
+
+def width(cells: Sequence[str]) -> int:
+    """How many cells there are, not counting blank ones at the end."""
+    count = len(cells)
+    while count and not cells[count - 1].strip():
+        count -= 1
+    return count
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(
+            f"{path} holds {size / 2**20:,.0f} MiB, and the limit is {MAX_BYTES // 2**20} MiB. "
+            "Remove the columns or rows that are not needed."
+        )
+
+
+def _check_rows(path: Path, count: int) -> None:
+    if count > MAX_ROWS:
+        raise InputError(f"{path} has more than {MAX_ROWS:,} rows, the limit. List fewer clips.")
+
+
+def _filled(path: Path, rows: Iterable[Row]) -> Iterator[Row]:
+    filled = (row for row in rows if "".join(row[1]).strip())
+    for count, row in enumerate(filled, 1):
+        _check_rows(path, count)
+        yield row
+
+
+def _find_header(top: Sequence[Sequence[str]], keys: set[str]) -> tuple[tuple[int, int], int]:
+    """How well the best row of `top` serves as a header, and its position.
+
+    Wanted names count first. Failing those, it is the first row as wide as most are: not a title.
+    """
+    widths = [width(cells) for cells in top]
+    if not any(widths):
+        return (0, 0), 0
+    counts = Counter(filter(None, widths))
+    usual = max(counts, key=lambda size: (counts[size], size))
+    scores = [
+        (len(keys.intersection(map(folded, cells))), min(size, usual))
+        for cells, size in zip(top, widths, strict=True)
+    ]
+    return max(scores), scores.index(max(scores))
+
+
+def _delimited(path: Path, keys: set[str], encoding: str) -> tuple[Sequence[str], Iterator[Row]]:
+    text = _text(path, encoding)
+    _check_rows(path, max(text.count("\n"), text.count("\r")) - HEADER_WITHIN)
+    declared = re.match(r'"?sep=([^\r\n"])"?\W*?[\r\n]', text, re.IGNORECASE)
+    lines = io.StringIO(text, newline="")
+    first = list(islice(lines, HEADER_WITHIN))
+    found = {}
+    for delimiter in declared[1] if declared else ",\t;|":
+        top: list[list[str]] = []
+        with suppress(csv.Error):  # Reading the rows reports it, with the line.
+            top.extend(csv.reader(first, delimiter=delimiter, skipinitialspace=True))
+        found[delimiter] = _find_header(top, keys)
+    delimiter = max(found, key=lambda candidate: found[candidate][0])
+    lines.seek(0)
+    rows = islice(_records(path, lines, delimiter), found[delimiter][1], None)
+    return next(rows, (0, []))[1], rows
+
+
+def _text(path: Path, encoding: str) -> str:
+    advice = "Save it as UTF-8, or set dataset.encoding, such as cp1252 or utf-16."
+    try:
+        text = path.read_bytes().decode(encoding)
+    except LookupError as error:
+        raise InputError(f"dataset.encoding: {encoding!r} is not an encoding. {advice}") from error
+    except UnicodeError as error:
+        raise InputError(f"{path} is not {encoding} text ({error}). {advice}") from error
+    if "\0" in text:
+        raise InputError(f"{path} is not {encoding} text (it holds NUL bytes). {advice}")
+    return text.removeprefix("\ufeff").removesuffix("\x1a")
+
+
+def _records(path: Path, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+    # Strict, because otherwise one stray quote swallows every later row without a word.
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    number = 1
+    try:
+        for cells in reader:
+            yield number, cells
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{path} row {number} cannot be read ({error}). A cell that opens with a quote must "
+            'end with one, and a quote inside it is written "".'
+        ) from error
+
+
+def _workbook(
+    path: Path, keys: set[str], sheet: str | None
+) -> tuple[str, tuple[Sequence[str], Iterator[Row]]]:
+    import fastexcel
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_size(path, sum(member.file_size for member in archive.infolist()))
+        book = fastexcel.read_excel(path)
+        if sheet is not None and sheet not in book.sheet_names:
+            raise InputError(
+                f"{path} has no sheet {sheet!r}, which dataset.sheet names. "
+                + nearest(sheet, book.sheet_names)
+            )
+        frames = {
+            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+            .to_polars()
+            .fill_null("")
+            for name in (book.sheet_names if sheet is None else [sheet])
+        }
+    except (zipfile.BadZipFile, fastexcel.FastExcelError) as error:
+        raise InputError(
+            f"{path} is not a readable workbook ({str(error).splitlines()[0]}). "
+            "Save it again as .xlsx, with no password, or as CSV."
+        ) from error
+    found = {
+        name: _find_header(frame.head(HEADER_WITHIN).rows(), keys) for name, frame in frames.items()
+    }
+    fit = {name: (named, size > 0) for name, ((named, size), _) in found.items()}
+    best, *rivals = (name for name in fit if fit[name] == max(fit.values()))
+    if rivals and fit[best][1]:
+        raise InputError(
+            f"{path}: the sheets {', '.join(map(repr, [best, *rivals]))} could each be the "
+            "table. Set dataset.sheet to one."
+        )
+    _check_rows(path, frames[best].height - HEADER_WITHIN)
+    rows = islice(enumerate(frames[best].iter_rows(), 1), found[best][1], None)
+    return best, (next(rows, (0, ()))[1], rows)
