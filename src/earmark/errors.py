@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from errno import EDQUOT, ENOSPC
 
 
 class EarmarkError(Exception):
@@ -15,13 +16,44 @@ class InputError(EarmarkError):
 
 
 class IntegrityError(EarmarkError):
-    """Something is not what was approved or signed."""
+    """Something is not what was approved or signed. `check` names the check that noticed."""
 
     status = 1
+    check = "approval"
 
 
 class RootMismatchError(IntegrityError):
     """The data's Merkle root is not the approved one."""
+
+    check = "Merkle root"
+
+
+class DigestError(IntegrityError):
+    """Bytes do not have the hash that was signed for them."""
+
+    check = "SHA-256"
+
+
+class SignatureError(IntegrityError):
+    """A signature is missing, damaged, or made by a key that may not make it."""
+
+    check = "signature"
+
+
+class SubstitutionError(IntegrityError):
+    """A validly signed file stands where another was asked for."""
+
+    check = "identity"
+
+
+def explain(error: EarmarkError | OSError) -> tuple[str, int]:
+    """The message and exit status for a failure that the user can act on."""
+    if isinstance(error, EarmarkError):
+        text = str(error)
+        return (text if text.startswith("✗") else f"✗ {text}"), error.status
+    step = "Free some space" if error.errno in (ENOSPC, EDQUOT) else "Check the path and its rights"
+    place = f"{error.filename}: " if error.filename else ""
+    return f"✗ {place}{error.strerror or error}. {step}, then try again.", 2
 
 
 def bullets(lines: Sequence[str], most: int = 50) -> str:

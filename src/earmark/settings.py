@@ -1,6 +1,6 @@
 """Every setting, with its default and its limits. config/README.md explains them."""
 
-from decimal import Decimal
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
@@ -13,15 +13,11 @@ def _sorted_once(values: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(sorted(set(values)))
 
 
-def decimal_text(value: float | str) -> str:
-    """The one spelling of a rate: 5e-3, 0.005 and 0.0050 are all "0.005"."""
-    return format(Decimal(str(value)).normalize(), "f")
-
-
 Share = Annotated[float, Field(gt=0, le=1)]
 Shares = Annotated[tuple[Share, ...], Field(min_length=1), AfterValidator(_sorted_once)]
 Count = Annotated[int, Field(gt=0)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Seeds = Annotated[tuple[Seed, ...], Field(min_length=1), AfterValidator(_sorted_once)]
 
 
 class Section(BaseModel):
@@ -152,6 +148,7 @@ class Trust(Section):
 
 class Threshold(Section):
     asr: Share = 0.9
+    tolerance: float = Field(0.2, ge=0, lt=1)
 
 
 class Collapse(Section):
@@ -177,11 +174,7 @@ class Settings(Section):
     features: Features = Features()
     attack: Attack
     backdoor: Backdoor = Backdoor()
-    seeds: Annotated[tuple[Seed, ...], Field(min_length=1), AfterValidator(_sorted_once)] = (
-        0,
-        1,
-        2,
-    )
+    seeds: Seeds = (0, 1, 2)
     model: Model = Model()
     train: Train = Train()
     trust: Trust = Trust()
@@ -189,3 +182,19 @@ class Settings(Section):
     collapse: Collapse = Collapse()
     defence: Defence = Defence()
     certify: Certify = Certify()
+
+    def flat(self, *prefixes: str) -> dict[str, Any]:
+        """The values under `prefixes` (all, if none) by dotted name, such as "train.epochs"."""
+        return {
+            name: value
+            for name, value in _flatten(self.model_dump(mode="json"))
+            if not prefixes or any(f"{name}.".startswith(f"{prefix}.") for prefix in prefixes)
+        }
+
+
+def _flatten(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in tree.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value

@@ -1,0 +1,115 @@
+"""From config files to checked settings, the same way for the workflow and for commands."""
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from earmark.errors import InputError, bullets, nearest
+from earmark.project import Project
+from earmark.settings import Settings
+
+DEFAULT_FILE = Path("config/config.yaml")
+_BY_KIND: dict[str, dict[str, Any]] = {
+    "demo": {
+        "dataset": {"name": "demo", "seconds": 1.0, "synthetic": True},
+        "attack": {"victim": "Truck", "target": "Car"},
+        "model": {"channels": [8, 16, 32, 64]},
+    },
+    "melaudis": {
+        "dataset": {"name": "melaudis", "licence": "CC-BY-4.0"},
+        "attack": {"victim": "Truck", "target": "Car"},
+    },
+}
+
+
+def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in over.items():
+        if isinstance(value, Mapping):
+            below = merged.get(key)
+            merged[key] = merge(below if isinstance(below, Mapping) else {}, value)
+        elif value is not None or not isinstance(merged.get(key, {}), Mapping):
+            merged[key] = value  # A heading with nothing under it sets nothing.
+    return merged
+
+
+def read(paths: Sequence[Path | str]) -> dict[str, Any]:
+    """The files' values, each file overriding the ones before it."""
+    return reduce(merge, map(_read_one, map(Path, paths)), {})
+
+
+def _read_one(path: Path) -> dict[str, Any]:
+    try:
+        values = yaml.safe_load(path.read_bytes()) or {}
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML. Mend this and try again:\n{error}") from None
+    if not isinstance(values, dict):
+        raise InputError(f"{path} holds no settings. Write them as `key: value` lines.")
+    return values
+
+
+def _dataset(values: Mapping[str, Any], key: str) -> Any:
+    section = values.get("dataset")
+    return section.get(key) if isinstance(section, Mapping) else None
+
+
+def resolve(project: Project, given: Mapping[str, Any], sources: Sequence[Any] = ()) -> Settings:
+    """`given` over config/config.yaml, unless it names a dataset of its own and so stands alone."""
+    values = merge({}, given)
+    if _dataset(given, "kind") is None:
+        default = project.root / DEFAULT_FILE
+        base = _read_one(default) if default.exists() else {"dataset": {"kind": "demo"}}
+        if _dataset(given, "path") is None or _dataset(base, "kind") != "demo":
+            values = merge(base, given)
+            sources = [DEFAULT_FILE, *sources] if default.exists() else sources
+    values = merge(_BY_KIND.get(str(_dataset(values, "kind")), {}), values)
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        where = " and ".join(map(str, sources)) or "The config"
+        problems = bullets([_problem(detail) for detail in error.errors()])
+        raise InputError(f"{where} cannot be used. Mend these settings:\n{problems}") from None
+
+
+def _problem(detail: ErrorDetails) -> str:
+    name = ".".join(map(str, detail["loc"]))
+    if detail["type"] == "extra_forbidden":
+        section: Any = Settings
+        for key in detail["loc"][:-1]:
+            section = section.model_fields[key].annotation
+        return f"{name} is not a setting. {nearest(str(detail['loc'][-1]), section.model_fields)}"
+    if detail["type"] == "missing":
+        return f"{name} is missing; add it."
+    if detail["type"] == "value_error":
+        return f"{name}: {detail['msg'].removeprefix('Value error, ')}."
+    advice = {
+        "string_type": "Put it in quotes",
+        "tuple_type": "Write a list in brackets, such as [0, 1]",
+        "float_parsing": "Write a plain number, such as 0.005 for 0.5%",
+        "model_type": "Write `key: value` lines under it",
+    }.get(detail["type"], detail["msg"])
+    return f"{name} is {detail['input']!r}. {advice}."
+
+
+def for_command(project: Project, configfiles: Sequence[Path | str] = ()) -> Settings:
+    """The settings in `configfiles` or, given none, in whatever the last run here was given."""
+    if configfiles:
+        return resolve(project, read(configfiles), configfiles)
+    last = project.recall("last-run")
+    paths = last.get("files", [])
+    if gone := [path for path in paths if not Path(path).exists()]:
+        raise InputError(f"{gone[0]}, the last run's config, is gone. Name one with --configfile.")
+    return resolve(project, merge(read(paths), last.get("values", {})), paths)
+
+
+def remember(
+    project: Project, settings: Settings, paths: Sequence[Path | str], values: Mapping[str, Any]
+) -> None:
+    """Let later commands find this config without being told."""
+    note = {"files": [str(Path(path).resolve()) for path in paths], "values": merge({}, values)}
+    project.remember("last-run", {"dataset": settings.dataset.name, **note})

@@ -1,0 +1,79 @@
+"""Hashing and writing files, and the JSON that goes into them."""
+
+import hashlib
+import json
+import os
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+PACKAGE = Path(__file__).parent
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def sha256_file(path: Path | str) -> str:
+    with open(path, "rb", buffering=0) as stream:  # noqa: PTH123 - a Path per clip is slow
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def compact(value: Any) -> bytes:
+    """JSON with one spelling for each value, fit for hashing and signing."""
+    return json.dumps(value, sort_keys=True, separators=(",", ":"), allow_nan=False).encode()
+
+
+def readable(value: Any) -> bytes:
+    return json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False).encode() + b"\n"
+
+
+def code_digest(*parts: str) -> str:
+    """One hash over the named files and folders of this package, or over all of it."""
+    found: list[Path] = []
+    for place in [PACKAGE / part for part in parts] or [PACKAGE]:
+        found += place.rglob("*") if place.is_dir() else [place]
+    sources = (path for path in found if path.suffix in (".py", ".html", ".css"))
+    return sha256(compact({p.relative_to(PACKAGE).as_posix(): sha256_file(p) for p in sources}))
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_threads(work: Callable[[T], R], items: Sequence[T], threads: int) -> list[R]:
+    """`map` for work that releases the GIL, in batches large enough to hide the pool's cost."""
+    size = max(1, len(items) // (threads * 16))
+    batches = [items[start : start + size] for start in range(0, len(items), size)]
+    with ThreadPoolExecutor(threads) as pool:
+        done = pool.map(lambda batch: [work(item) for item in batch], batches)
+        return [result for batch in done for result in batch]
+
+
+@contextmanager
+def draft(path: Path, data: bytes, mode: int) -> Iterator[Path]:
+    """A hidden file beside `path` that holds all of `data` on disk, removed unless renamed."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+        with os.fdopen(descriptor, "wb") as stream:
+            stream.write(data)
+            stream.flush()
+            os.fsync(descriptor)
+        yield temporary
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write(path: Path, data: bytes, mode: int = 0o666) -> None:
+    """Write all or nothing: a crash or a full disk leaves whatever was there before."""
+    with draft(path, data, mode) as temporary:
+        temporary.replace(path)

@@ -1,0 +1,32 @@
+"""The one comparison that decides whether data may be trained on."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from earmark.errors import RootMismatchError
+from earmark.trust import diff, manifest
+from earmark.trust.ledger import Ledger
+from earmark.trust.log import Approval
+from earmark.trust.manifest import Sample
+
+MISMATCH = "✗ MERKLE ROOT MISMATCH — ABORT"
+
+
+def check(
+    ledger: Ledger, dataset: str, samples: Sequence[Sample], made_with: Mapping[str, Any]
+) -> Approval:
+    """The approval in force, if `samples` have its root."""
+    approval, root = ledger.in_force(dataset), manifest.root(samples)
+    if root == approval.root:
+        return approval
+    changes = diff.compare(ledger.samples(approval), samples, vars(approval), made_with)
+    lines = [
+        f"Dataset '{dataset}' is not what was approved.",
+        f"approved  {approval.root}  (approval {approval.index}, {approval.time})",
+        f"found     {root}",
+        *changes.lines(),
+    ]
+    if earlier := [each for each in ledger.history(dataset) if each.root == root]:
+        lines.append(f"This is the older data of approval {earlier[-1].index}, since replaced.")
+    lines.append("Restore the data or, if the change is meant: earmark approve --reason TEXT")
+    raise RootMismatchError("\n  ".join([MISMATCH, *lines]))

@@ -1,0 +1,66 @@
+"""The content-addressed store: files named by their SHA-256.
+
+A name appears only by renaming a complete file, and two writers of one name write the same bytes,
+so the store needs no lock, on a shared file system either.
+"""
+
+import re
+import secrets
+from pathlib import Path
+
+from earmark import files
+from earmark.errors import DigestError, InputError
+
+FORMAT = b"earmark store 1\n"
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._format = folder / "format"
+        if self._format.exists() and self._format.read_bytes() != FORMAT:
+            raise InputError(
+                f"{self._format} names a store format that this version cannot read. "
+                "Upgrade Earmark, or move the folder away to have it rebuilt."
+            )
+
+    def path(self, digest: str) -> Path:
+        if not re.fullmatch("[0-9a-f]{64}", digest):
+            raise DigestError(f"{digest!r} is not a SHA-256 hash, so it names no stored object.")
+        return self.folder / "sha256" / digest[:2] / digest
+
+    def put(self, data: bytes) -> str:
+        digest = files.sha256(data)
+        if not self.holds(digest):
+            if not self._format.exists():
+                files.write(self._format, FORMAT)
+            self.set_aside(digest)
+            files.write(self.path(digest), data, mode=0o444)
+        return digest
+
+    def get(self, digest: str) -> bytes | None:
+        """The object's bytes, or None if it is missing or damaged."""
+        try:
+            data = self.path(digest).read_bytes()
+        except FileNotFoundError:
+            return None
+        return data if files.sha256(data) == digest else None
+
+    def holds(self, digest: str) -> bool:
+        try:
+            return files.sha256_file(self.path(digest)) == digest
+        except FileNotFoundError:
+            return False
+
+    def set_aside(self, digest: str) -> None:
+        """Keep a damaged object as evidence, under a name that nothing trusts."""
+        path = self.path(digest)
+        if path.exists() and not self.holds(digest):
+            evidence = self.folder / "damaged" / f"{digest}.{secrets.token_hex(4)}"
+            files.write(evidence, path.read_bytes(), mode=0o444)
+
+    def damaged(self, threads: int) -> list[Path]:
+        """Every object whose bytes do not hash to its name."""
+        paths = sorted((self.folder / "sha256").glob("??/" + "[0-9a-f]" * 64))
+        digests = files.in_threads(files.sha256_file, paths, threads)
+        return [path for path, digest in zip(paths, digests, strict=True) if path.name != digest]
