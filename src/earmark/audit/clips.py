@@ -24,11 +24,14 @@ class Clips(Protocol):
     def __getitem__(self, index: Indices, /) -> Floats: ...
 
 
-def chunks(clips: Clips) -> Iterator[tuple[Indices, NDArray[np.float32]]]:
-    """Consecutive runs of clips with their indices, small enough to stay in cache."""
+def chunks(
+    clips: Clips, indices: Indices | None = None
+) -> Iterator[tuple[Indices, NDArray[np.float32]]]:
+    """All or the chosen clips with their indices, in runs small enough to stay in cache."""
+    indices = np.arange(len(clips)) if indices is None else indices
     step = max(1, CHUNK_CELLS // (clips.shape[1] * clips.shape[2]))
-    for start in range(0, len(clips), step):
-        where = np.arange(start, min(start + step, len(clips)))
+    for start in range(0, len(indices), step):
+        where = indices[start : start + step]
         yield where, np.asarray(clips[where], np.float32)
 
 
@@ -45,3 +48,11 @@ def sample(clips: Clips, cells: int = 2**24) -> NDArray[np.float32]:
     """Evenly spaced clips, about `cells` values in all."""
     count = min(len(clips), max(16, cells // (clips.shape[1] * clips.shape[2])))
     return np.asarray(clips[np.linspace(0, len(clips) - 1, count).astype(np.intp)], np.float32)
+
+
+def pool(values: Floats, size: int, axis: int) -> Floats:
+    """Means of `size` neighbours along an axis, or of all of a shorter one. A remainder is cut."""
+    values = values.swapaxes(0, axis)
+    size = min(size, len(values))
+    end = len(values) // size * size
+    return np.asarray(sum(values[first:end:size] for first in range(size)) / size).swapaxes(0, axis)
