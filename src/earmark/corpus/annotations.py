@@ -78,7 +78,7 @@ def read_rows(
     names = [*(_FIELD.findall(columns.file) or [columns.file]), columns.label]
     names += filter(None, (columns.group, columns.split))
     table = open_table(folder / str(dataset.table), names, dataset.encoding, dataset.sheet)
-    parse = _row_parser(table, columns, _split_names(values))
+    parse = _row_parser(table, columns, split_names(values))
     locator, listing, size = Locator(folder, on_disk), Listing(), width(table.header)
     first_row: dict[str, int] = {}
     for number, cells in table.rows:
@@ -100,8 +100,8 @@ def read_rows(
     return listing
 
 
-def _split_names(values: settings.SplitValues) -> dict[str, str]:
-    """The split that each value means. A value that the user set beats a default one."""
+def split_names(values: settings.SplitValues) -> dict[str, str]:
+    """The split that each value of the split column means."""
     meanings: dict[str, str] = {}
     for split, spellings in values:
         for value in spellings:
