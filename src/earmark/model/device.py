@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from earmark.errors import InputError
+from earmark.model.network import Network
 
 Forward = Callable[[torch.Tensor], torch.Tensor]
 
@@ -41,4 +42,9 @@ def runner(network: nn.Module, device: torch.device) -> Forward:
         mixed = torch.autocast("cuda", torch.bfloat16, enabled=torch.cuda.is_bf16_supported(False))
         forward: Forward = mixed(network)
         return lambda batch: forward(batch).float()
+    if type(network) is Network:
+        # Imported here, so that a GPU machine needs no Numba.
+        from earmark.model.fast.network import FastNetwork
+
+        return FastNetwork(network)
     return network

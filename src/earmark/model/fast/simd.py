@@ -1,0 +1,203 @@
+"""Vectors of 16 floats for Numba, which has no such type. LLVM maps them onto any CPU.
+
+Nothing here checks bounds. Arrays are float32, and a vector lies along the last axis, which is
+contiguous and a whole number of vectors long.
+"""
+
+import hashlib
+import operator
+from collections.abc import Callable
+from functools import partial, reduce
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils, registry, types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 16
+ROWS = 8
+"""`multiply` works on this many rows at once."""
+
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_FUSE = ("contract",)  # Allows fused multiply-adds, and no reordering.
+_TARGET = registry.cpu_target.target_context.codegen().magic_tuple()
+# Kernels allocate nothing, so they need no reference counts on their array views.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+inline: Callable[[Callable[..., Any]], Any] = numba.njit(
+    forceinline=True, no_cpython_wrapper=True, **_OPTIONS
+)
+
+
+def kernel(function: Callable[..., None]) -> Any:
+    """Compile on first call, and keep the result on disk."""
+    # Numba would miss a change in another file, and lets unlike CPUs race for one cache entry.
+    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
+    function.__qualname__ += hashlib.sha256(repr((sources, _TARGET)).encode()).hexdigest()[:12]
+    return numba.njit(cache=True, **_OPTIONS)(function)
+
+
+class Vector(types.Type):
+    pass
+
+
+vector = Vector("Vector")
+register_model(Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+for _operator, _name in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul")):
+    type_callable(_operator)(lambda _: lambda a, b: vector if a == b == vector else None)
+    lower_builtin(_operator, Vector, Vector)(
+        lambda _, builder, __, pair, name=_name: getattr(builder, name)(*pair, flags=_FUSE)
+    )
+
+
+class _Array:
+    """Emits the instructions that read and write an array."""
+
+    def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
+        array = context.make_array(kind)(context, builder, value)
+        self.builder = builder
+        self.shape = cgutils.unpack_tuple(builder, array.shape)
+        self.pointer = partial(cgutils.get_item_pointer, context, builder, kind, array)
+
+    def load(self, *index: Any) -> Any:
+        return self.builder.load(self._address(index), align=4)
+
+    def store(self, value: Any, *index: Any) -> None:
+        self.builder.store(value, self._address(index), align=4)
+
+    def _address(self, index: Any) -> Any:
+        return self.builder.bitcast(self.pointer(index), _VECTOR.as_pointer())
+
+
+def _operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Turn `emit(builder, *arguments)`, which writes LLVM instructions, into a Numba function."""
+
+    def wrap(emit: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
+            values = cgutils.unpack_tuple(builder, packed[0])
+            arguments = [
+                _Array(context, builder, kind, value) if isinstance(kind, types.Array) else value
+                for kind, value in zip(signature.args[0], values, strict=True)
+            ]
+            return emit(builder, *arguments) or context.get_dummy_value()
+
+        def typed(_: Any, *kinds: Any) -> Any:
+            return result(types.StarArgTuple.from_types(kinds)), generate
+
+        return intrinsic(typed)
+
+    return wrap
+
+
+def _integer(value: int) -> Any:
+    return cgutils.intp_t(value)
+
+
+def _broadcast(builder: Any, scalar: Any) -> Any:
+    first = builder.insert_element(_VECTOR(None), scalar, _integer(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+
+@_operation(vector)
+def zero(builder: Any) -> Any:
+    return _VECTOR(None)
+
+
+@_operation(vector)
+def splat(builder: Any, array: _Array, *index: Any) -> Any:
+    """One element of the array, in every lane."""
+    return _broadcast(builder, builder.load(array.pointer(index)))
+
+
+@_operation(vector)
+def load(builder: Any, array: _Array, *index: Any) -> Any:
+    return array.load(*index)
+
+
+@_operation(types.none)
+def store(builder: Any, value: Any, array: _Array, *index: Any) -> None:
+    array.store(value, *index)
+
+
+@_operation(types.none)
+def add_to(builder: Any, value: Any, array: _Array, *index: Any) -> None:
+    array.store(builder.fadd(array.load(*index), value, flags=_FUSE), *index)
+
+
+@_operation(vector)
+def if_above(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
+
+
+def sandwich(matrix: Any) -> Any:
+    """An operation (source, target) that sets target = matrix @ source @ matrix.T per channel.
+
+    Both are [flattened square, channels]. The matrix is compiled in, so its zeros cost nothing.
+    """
+
+    def times(builder: Any, column: Any) -> list[Any]:
+        def dot(row: Any) -> Any:
+            # A term with factor 1 goes first, where it needs no instruction.
+            pairs = sorted(zip(row, column, strict=True), key=lambda pair: pair[0] != 1)
+            terms = [builder.fmul(_VECTOR(float(f)), x, flags=_FUSE) for f, x in pairs if f]
+            return reduce(partial(builder.fadd, flags=_FUSE), terms)
+
+        return [dot(row) for row in matrix]
+
+    def emit(builder: Any, source: _Array, target: _Array) -> None:
+        new, old = matrix.shape
+        lanes = cgutils.for_range_slice(builder, _integer(0), source.shape[1], _integer(LANES))
+        with lanes as (lane, _):
+            rows = [
+                times(builder, [source.load(_integer(i * old + j), lane) for j in range(old)])
+                for i in range(old)
+            ]
+            for j, column in enumerate(zip(*rows, strict=True)):
+                for i, value in enumerate(times(builder, column)):
+                    target.store(value, _integer(i * new + j), lane)
+
+    return _operation(types.none)(emit)
+
+
+def _block(height: int, width: int) -> Any:
+    """An operation that computes `height` rows by `width` vectors of a product in registers."""
+
+    def emit(
+        builder: Any, a: _Array, b: _Array, out: _Array, top: Any, left: Any, add: Any
+    ) -> None:
+        rows = [builder.add(top, _integer(i)) for i in range(height)]
+        lanes = [builder.add(left, _integer(j * LANES)) for j in range(width)]
+        cells = list(product(range(height), range(width)))
+        sums = {cell: cgutils.alloca_once_value(builder, _VECTOR(None)) for cell in cells}
+        with cgutils.for_range(builder, b.shape[0]) as loop:
+            xs = [_broadcast(builder, builder.load(a.pointer([row, loop.index]))) for row in rows]
+            ys = [b.load(loop.index, lane) for lane in lanes]
+            for (i, j), total in sums.items():
+                term = builder.fmul(xs[i], ys[j], flags=_FUSE)
+                builder.store(builder.fadd(builder.load(total), term, flags=_FUSE), total)
+        with builder.if_then(add):
+            for (i, j), total in sums.items():
+                builder.store(builder.fadd(builder.load(total), out.load(rows[i], lanes[j])), total)
+        for (i, j), total in sums.items():
+            out.store(builder.load(total), rows[i], lanes[j])
+
+    return _operation(types.none)(emit)
+
+
+# The sums must fit in registers: AVX-512 has room for 32 vectors, AVX2 and Arm for 8.
+_HEIGHT, _WIDTH = (ROWS, 2) if "+avx512f" in _TARGET[2] else (ROWS // 2, 1)
+_wide, _narrow = _block(_HEIGHT, _WIDTH), _block(_HEIGHT, 1)
+
+
+@inline
+def multiply(a: Any, b: Any, out: Any, rows: int, add: bool) -> None:
+    """Set `out` to a @ b, or add that to it, in the first `rows` rows rounded up to ROWS."""
+    whole = out.shape[1] - out.shape[1] % (_WIDTH * LANES)
+    for top in range(0, rows, _HEIGHT):
+        for left in range(0, whole, _WIDTH * LANES):
+            _wide(a, b, out, top, left, add)
+        if whole < out.shape[1]:
+            _narrow(a, b, out, top, whole, add)
