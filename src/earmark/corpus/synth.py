@@ -130,7 +130,7 @@ def pass_by(label: str, site: Site, seconds: float, rng: Generator) -> Signal:
     if kind.whine:
         pitch = kmh * rng.uniform(14, 45)
         phase = 2 * np.pi * pitch * _revving(time, load)
-        tones = sum(_sine(n * phase) / n**1.5 for n in (1, 2, 3) if n * pitch < 0.4 * RATE)
+        tones = sum(np.sin(n * phase) / n**1.5 for n in (1, 2, 3) if n * pitch < 0.4 * RATE)
         drive += tones * _gain(rng.uniform(*kind.whine))
     # Wheels are spread along the vehicle, so a long one swells and fades more slowly.
     near = drive / metres + body / np.sqrt(metres**2 + (kind.length / 3) ** 2)
@@ -188,8 +188,7 @@ def _record(
     arriving: NDArray[np.complex128], site: Site, hertz: Signal, length: int, rng: Generator
 ) -> Signal:
     """Add a façade's echo, distant traffic and wind, and colour it all with the microphone."""
-    angle = 2 * np.pi * hertz * site.echo_seconds
-    spectrum = arriving * (1 + site.echo_gain * (_sine(angle + np.pi / 2) - 1j * _sine(angle)))
+    spectrum = arriving * (1 + site.echo_gain * np.exp(-2j * np.pi * hertz * site.echo_seconds))
     ambient = site.ambient_db + rng.normal(0, 2)
     power = _band(hertz, 120, 0.7, ambient) + _band(hertz, 900, 0.9, ambient - 3)
     power += _band(hertz, 25, 1.5, site.wind_db + rng.normal(0, 4))
@@ -203,14 +202,10 @@ def _gain(decibels: float | Signal) -> Signal:
     return np.asarray(np.exp(decibels * (np.log(10) / 20)))
 
 
-def _sine(angle: Signal) -> Signal:
-    """Single precision is finer than a 16-bit file, and many times quicker."""
-    return np.sin(angle.astype(np.float32)).astype(np.float64)
-
-
 def _revving(time: Signal, load: float) -> Signal:
     """The clock of a shaft that speeds up under load and slows without, by up to 12% a second."""
-    return time + 0.18 * (load - 0.33) * 9 * (np.sqrt(1 + (time / 3) ** 2) - 1)
+    clock: Signal = time + 1.6 * (load - 0.33) * (np.sqrt(1 + (time / 3) ** 2) - 1)
+    return clock
 
 
 def _pulses(cycles: Signal, decay: float) -> Signal:

@@ -2,8 +2,10 @@
 
 import io
 import math
+import re
 from pathlib import Path
-from typing import Literal
+from tokenize import TokenError
+from typing import Any, Literal
 
 import numpy as np
 import soundfile
@@ -24,6 +26,8 @@ _RECOPY = "Copy or export it again, or take it out of the dataset."
 _CONVERT = "Convert it to 16-bit WAV or FLAC, or take it out of the dataset."
 # What recorders that write to a pipe, and so cannot go back, leave as the size of the samples.
 _UNKNOWN_SIZES = (0x7FFFF000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF)
+_MP3_SLACK = 2048  # bytes: a last frame and an ID3v1 tag
+_UNKNOWN_FRAMES = 2**63 - 1
 _BYTE_ORDERS: dict[bytes, Literal["little", "big"]] = {
     b"RIFF": "little",
     b"RF64": "little",
@@ -32,23 +36,55 @@ _BYTE_ORDERS: dict[bytes, Literal["little", "big"]] = {
 }
 
 
+class _Bytes(io.BytesIO):
+    def seek(self, offset: int, whence: int = 0) -> int:
+        """A damaged header can point anywhere, and raising inside libsndfile prints a traceback."""
+        try:
+            return super().seek(offset, whence)
+        except (ValueError, OverflowError):
+            return -1
+
+
+class _Sound(soundfile.SoundFile):  # type: ignore[misc]
+    def seekable(self) -> bool:
+        """soundfile would seek after each read, which fails in a FLAC of unstated length."""
+        return False
+
+
 def duration(path: Path) -> float:
-    """A clip's length in seconds, from its header."""
-    with _open(path, str(path)) as sound:
-        return float(sound.frames / sound.samplerate)
+    """A clip's length in seconds. Only a file whose header does not give it is decoded."""
+    try:
+        with path.open("rb") as file, _open(path, str(path)) as sound:
+            if 0 < sound.frames < _UNKNOWN_FRAMES:
+                return float(sound.frames / sound.samplerate)
+            wave, rate = audio(file.read(MAX_BYTES + 1), str(path))
+    except OSError as error:
+        raise InputError(
+            f"{path}: {error.strerror}. Check the path and its permissions."
+        ) from error
+    return len(wave) / rate
 
 
 def audio(data: bytes, name: str) -> tuple[Wave, int]:
     """The mean of a clip's channels, with full scale at 1, and its sample rate."""
     _check_size(data, name)
-    with _open(io.BytesIO(_whole_chunks(data, name)), name) as sound:
-        _check_limits(sound, name)
+    damaged = f"{name}: the audio is truncated or damaged. {_RECOPY}"
+    if _cut_ogg(data):
+        raise InputError(damaged)
+    stream = _Bytes(_whole_chunks(data, name))
+    with _open(stream, name) as sound:
         # Converting 16-bit samples in NumPy is exact, and much quicker than in libsndfile.
         integers = sound.subtype == "PCM_16"
         try:
-            samples = sound.read(sound.frames, "int16" if integers else "float64", always_2d=True)
+            samples = _read(sound, "int16" if integers else "float64", name)
         except soundfile.LibsndfileError as error:
-            raise InputError(f"{name}: the audio is truncated or damaged. {_RECOPY}") from error
+            raise InputError(damaged) from error
+        if sound.format == "MP3" and not _mp3_states_length(data):
+            # libsndfile guesses the length from the first frame, and stops there even if wrong.
+            if len(samples) == sound.frames and len(data) - stream.tell() > _MP3_SLACK:
+                raise InputError(f"{name}: a variable-rate MP3 with no length header. {_CONVERT}")
+        elif _cut_short(sound, len(samples)):
+            raise InputError(damaged)
         if not len(samples):
             raise InputError(f"{name}: the file holds no samples. {_RECOPY}")
         if not integers:
@@ -70,7 +106,7 @@ def array(data: bytes, name: str) -> NDArray[np.float32]:
         shape, _, dtype = (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(
             stream
         )
-    except ValueError as error:
+    except (ValueError, SyntaxError, TypeError, TokenError) as error:
         raise InputError(f"{name}: not a .npy file, or its header is damaged. {resave}") from error
     if len(shape) != 2 or min(shape) < 1 or dtype.kind not in "biuf":
         raise InputError(f"{name}: the array has shape {shape} and type {dtype}. {resave}")
@@ -86,9 +122,9 @@ def array(data: bytes, name: str) -> NDArray[np.float32]:
     return np.ascontiguousarray(values, dtype=np.float32)
 
 
-def _open(source: Path | io.BytesIO, name: str) -> soundfile.SoundFile:
+def _open(source: Path | _Bytes, name: str) -> _Sound:
     try:
-        return soundfile.SoundFile(source)
+        return _Sound(source)
     except soundfile.LibsndfileError as error:
         cause = error.error_string.rstrip(".")
         raise InputError(
@@ -103,26 +139,58 @@ def _check_size(data: bytes, name: str) -> None:
         raise InputError(f"{name}: over the limit of {MAX_BYTES >> 20} MiB. Cut it into clips.")
 
 
-def _check_limits(sound: soundfile.SoundFile, name: str) -> None:
-    if sound.samplerate > MAX_RATE:
-        raise InputError(
-            f"{name}: {sound.samplerate:,} Hz is over the limit of {MAX_RATE:,} Hz. Resample it."
-        )
-    longest = min(MAX_SECONDS, MAX_SAMPLES / sound.channels / sound.samplerate)
-    if (seconds := sound.frames / sound.samplerate) > longest:
-        raise InputError(
-            f"{name}: {seconds:,.1f} s is over the limit of {longest:,.1f} s for its sample rate "
-            "and channels. Cut it into clips."
-        )
+def _read(sound: _Sound, dtype: str, name: str) -> NDArray[Any]:
+    """Every frame, [frames, channels], unless there are too many."""
+    rate = sound.samplerate
+    if rate > MAX_RATE:
+        raise InputError(f"{name}: {rate:,} Hz is over the limit of {MAX_RATE:,} Hz. Resample it.")
+    most = min(MAX_SECONDS * rate, MAX_SAMPLES // sound.channels)
+    if sound.frames <= most or sound.frames == _UNKNOWN_FRAMES:
+        samples: NDArray[Any] = sound.read(min(sound.frames, most + 1), dtype, always_2d=True)
+        if len(samples) <= most:
+            return samples
+    raise InputError(
+        f"{name}: longer than the limit of {most / rate:,.0f} s for {sound.channels}-channel audio "
+        f"at {rate:,} Hz. Cut it into clips."
+    )
 
 
-def _check_values(values: NDArray[np.generic], name: str) -> None:
+def _check_values(values: NDArray[Any], name: str) -> None:
     # A NaN makes both comparisons false.
     if not (float(values.min()) >= -MAX_MAGNITUDE and float(values.max()) <= MAX_MAGNITUDE):
         raise InputError(
             f"{name}: some values are not finite (NaN, infinite or beyond ±{MAX_MAGNITUDE:g}). "
             "Replace them, or take the file out of the dataset."
         )
+
+
+def _cut_short(sound: _Sound, decoded: int) -> bool:
+    """Whether the header promised more than the `decoded` frames."""
+    if sound.format in ("AU", "CAF", "W64"):
+        # libsndfile lowers the count to fit the file, and says so only in its log.
+        sizes = re.findall(r"(?:Size|data|riff) *: (\d+) \(should be (\d+)", sound.extra_info)
+        return any(int(promised) > int(held) for promised, held in sizes)
+    return bool(decoded < sound.frames < _UNKNOWN_FRAMES)
+
+
+def _mp3_states_length(data: bytes) -> bool:
+    """Whether the first frame, after any ID3 tag, is a Xing header."""
+    tag = 0
+    if data.startswith(b"ID3"):
+        tag = 10 + sum(byte << 7 * place for place, byte in enumerate(data[9:5:-1]))
+    return bool(re.search(b"Xing|Info", data[tag : tag + 48]))
+
+
+def _cut_ogg(data: bytes) -> bool:
+    """Whether an Ogg file stops inside a page.
+
+    A missing end-of-stream flag proves nothing: recorders of live streams leave it out.
+    """
+    at = 0
+    while data.startswith(b"OggS", at):
+        segments = int.from_bytes(data[at + 26 : at + 27])
+        at += 27 + segments + sum(data[at + 27 : at + 27 + segments])
+    return at > len(data)
 
 
 def _whole_chunks(data: bytes, name: str) -> bytes:

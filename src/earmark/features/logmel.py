@@ -14,15 +14,15 @@ from earmark.settings import Features
 FLOOR_DB = -100.0
 STEPS_PER_DB = 16  # float16 holds every multiple of 1/16 up to 128 exactly
 
-_FRAMES = 64  # transformed at a time, so that the spectra stay in cache
-_BAND = 16
+_BLOCK = 2**18  # points transformed at a time, so that long clips stay in cache
+_BAND = 8
 
 
 def mel_filters(features: Features) -> NDArray[np.float64]:
     """Triangles of height 1, evenly spaced on the HTK mel scale: [mels, FFT bins]."""
     low, high = np.log1p(np.array([features.fmin, features.fmax]) / 700)
     corners = 700 * np.expm1(np.linspace(low, high, features.mels + 2))[:, None]
-    hertz = np.fft.rfftfreq(features.n_fft, 1 / features.sample_rate)
+    hertz = np.linspace(0, features.sample_rate // 2, features.n_fft // 2 + 1)
     widths = np.diff(corners, axis=0)
     rising, falling = (hertz - corners[:-2]) / widths[:-1], (corners[2:] - hertz) / widths[1:]
     filters: NDArray[np.float64] = np.maximum(0, np.minimum(rising, falling))
@@ -49,10 +49,10 @@ class LogMel:
             rows = slice(first, first + _BAND)
             used = np.flatnonzero(filters[rows].any(axis=0))
             # Each weight twice: for the squared real and imaginary parts, which lie side by side.
-            weights = filters[rows, used[0] : used[-1] + 1].repeat(2, axis=1).T.copy()
+            weights = filters[rows, used[0] : used[-1] + 1].repeat(2, axis=1)
             self.bands.append((rows, slice(2 * used[0], 2 * used[-1] + 2), weights))
-        self._frames = np.zeros((_FRAMES, self.n_fft))
-        self._spectra = np.empty((_FRAMES, self.n_fft // 2 + 1), np.complex128)
+        self._frames = np.zeros((_BLOCK // self.n_fft, self.n_fft))
+        self._spectra = np.empty((len(self._frames), self.n_fft // 2 + 1), np.complex128)
 
     def __call__(self, wave: NDArray[np.float64]) -> NDArray[np.float16]:
         width = len(self.window)
@@ -60,17 +60,17 @@ class LogMel:
         start = (self.n_fft - width) // 2
         # Moving the window to the front of its frame changes phases only, not power.
         frames = sliding_window_view(padded, self.n_fft)[:: self.hop, start : start + width]
-        power = np.empty((len(frames), self.mels))
-        for first in range(0, len(frames), _FRAMES):
-            block = frames[first : first + _FRAMES]
+        power = np.empty((self.mels, len(frames)))
+        for first in range(0, len(frames), len(self._frames)):
+            block = frames[first : first + len(self._frames)]
             count = len(block)
             np.multiply(block, self.window, out=self._frames[:count, :width])
             parts = np.fft.rfft(self._frames[:count], out=self._spectra[:count]).view(np.float64)
             np.square(parts, out=parts)
             for rows, bins, weights in self.bands:
-                np.matmul(parts[:, bins], weights, out=power[first : first + count, rows])
+                np.matmul(weights, parts[:, bins].T, out=power[rows, first : first + count])
         np.log10(np.maximum(power, 10 ** (FLOOR_DB / 10), out=power), out=power)
         power *= 10 * STEPS_PER_DB
         # By way of integers, which have no -0.0.
         steps = np.rint(power, out=power).astype(np.int16)
-        return (steps.T * np.float32(1 / STEPS_PER_DB)).astype(np.float16, order="C")
+        return (steps * np.float32(1 / STEPS_PER_DB)).astype(np.float16)

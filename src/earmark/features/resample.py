@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 _CROSSINGS = 6
 _ROLLOFF = 0.99
-_BAND = 16
+_BAND = 8
 
 
 def resample(wave: NDArray[np.float64], rate: int, new_rate: int) -> NDArray[np.float64]:
