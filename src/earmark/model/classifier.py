@@ -34,7 +34,7 @@ class Classifier:
                 f"The checkpoint does not fit the network of model.factory '{self._factory}'. "
                 f"Restore the code that it was trained with, or train it again.\n{error}"
             ) from error
-        self._forward = runner(self.network.eval(), self._device)
+        self._forward = runner(self.network.eval(), self._factory, self._device)
 
     @classmethod
     def load(cls, data: bytes, device: str = "cpu") -> Self:

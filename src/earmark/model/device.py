@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from earmark.errors import InputError
-from earmark.model.network import Network
+from earmark.model.network import Network, factory_error
 
 Forward = Callable[[torch.Tensor], torch.Tensor]
 
@@ -35,16 +35,24 @@ def isolated(device: torch.device) -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def runner(network: nn.Module, device: torch.device) -> Forward:
+def runner(network: nn.Module, factory: str | None, device: torch.device) -> Forward:
     """Move the network to the device, and return the quickest way to call it there."""
     network.to(device)
-    if device.type == "cuda":
-        mixed = torch.autocast("cuda", torch.bfloat16, enabled=torch.cuda.is_bf16_supported(False))
-        forward: Forward = mixed(network)
-        return lambda batch: forward(batch).float()
-    if type(network) is Network:
+    if device.type == "cpu" and factory is None and isinstance(network, Network):
         # Imported here, so that a GPU machine needs no Numba.
         from earmark.model.fast.network import FastNetwork
 
         return FastNetwork(network)
-    return network
+    mixed = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+
+    def forward(batch: torch.Tensor) -> torch.Tensor:
+        try:
+            with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
+                logits: torch.Tensor = network(batch)
+            return logits.float()
+        except Exception as error:  # The user's code can raise anything.
+            if factory is None:
+                raise
+            raise factory_error(factory, error) from error
+
+    return forward

@@ -52,10 +52,6 @@ def build(
     if factory is None:
         check_size(channels, shape)
         return Network(channels, classes)
-    contract = (
-        "It must be module:function or file.py:function, where function(classes, (height, width)) "
-        "returns a torch.nn.Module from [batch, 1, height, width] to [batch, classes]."
-    )
     source, _, function = factory.rpartition(":")
     try:
         network = getattr(_import(source), function)(classes, tuple(shape))
@@ -69,10 +65,16 @@ def build(
         if not any(weight.requires_grad for weight in network.parameters()):
             raise ValueError("the module has no weights to train")
     except Exception as error:  # The user's code can raise anything.
-        raise InputError(
-            f"model.factory '{factory}' failed: {type(error).__name__}: {error}\n{contract}"
-        ) from error
+        raise factory_error(factory, error) from error
     return network.train()
+
+
+def factory_error(factory: str, error: Exception) -> InputError:
+    return InputError(
+        f"model.factory '{factory}' failed: {type(error).__name__}: {error}\n"
+        "It must be module:function or file.py:function, where function(classes, (height, width)) "
+        "returns a torch.nn.Module from [batch, 1, height, width] to [batch, classes]."
+    )
 
 
 def _import(source: str) -> ModuleType:

@@ -1,8 +1,8 @@
 """The training loop."""
 
 import math
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict
 
 import numpy as np
 import torch
@@ -42,7 +42,7 @@ def train(
         shape = (height, recipe.band or width)
         torch.manual_seed(recipe.seed)
         network = build(recipe.channels, recipe.factory, len(classes), shape)
-        forward = runner(network, device)
+        forward = runner(network, recipe.factory, device)
         optimiser = Adam(network)
         mean, std = mean_and_std(clips)
         description = {
@@ -54,7 +54,7 @@ def train(
             "shape": list(shape),
             "std": std,
         }
-        run = {**description, "clips": count, "recipe": str(asdict(recipe))}
+        run = {**description, "labels": zlib.crc32(labels.tobytes()), "recipe": repr(recipe)}
         done = 0 if resume is None else _restore(resume, run, network, optimiser)
         read = reader(clips, device)
         targets = torch.tensor(labels, dtype=torch.int64, device=device)

@@ -4,6 +4,8 @@ Nothing here checks bounds. Arrays are float32, and a vector lies along the last
 contiguous and a whole number of vectors long.
 """
 
+# mypy: allow-untyped-calls
+
 import hashlib
 import operator
 from collections.abc import Callable
@@ -26,9 +28,12 @@ _FUSE = ("contract",)  # Allows fused multiply-adds, and no reordering.
 _TARGET = registry.cpu_target.target_context.codegen().magic_tuple()
 # Kernels allocate nothing, so they need no reference counts on their array views.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-inline: Callable[[Callable[..., Any]], Any] = numba.njit(
-    forceinline=True, no_cpython_wrapper=True, **_OPTIONS
-)
+
+
+def inline(function: Callable[..., Any]) -> Any:
+    """Compile into the kernels that call it."""
+    options: dict[str, Any] = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+    return numba.njit(**options)(function)
 
 
 def kernel(function: Callable[..., None]) -> Any:
@@ -130,6 +135,18 @@ def add_to(builder: Any, value: Any, array: _Array, *index: Any) -> None:
 @_operation(vector)
 def if_above(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
+
+
+@_operation(types.none)
+def prefetch(builder: Any, array: _Array, start: Any, count: Any) -> None:
+    """Start moving some vectors of the flattened array into the cache. Any position is safe."""
+    address = builder.bitcast(array.pointer([_integer(0)] * len(array.shape)), _VECTOR.as_pointer())
+    options = [cgutils.int32_t(value) for value in (0, 2, 1)]  # To read, second level, data.
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+    hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    with cgutils.for_range(builder, builder.add(start, count), start) as loop:
+        line = builder.bitcast(builder.gep(address, [loop.index]), cgutils.voidptr_t)
+        builder.call(hint, [line, *options])
 
 
 def sandwich(matrix: Any) -> Any:

@@ -16,7 +16,8 @@ def maximum(a: Any, b: Any) -> Any:
 
 @inline
 def _trimmed(window: Any, row: int, column: int, size: Any) -> Any:
-    a, b, c, d = window
+    """A window that hangs over the edge, with zeros for what lies outside."""
+    a, b, c, _ = window
     height, width = size[0] - 2 * row, size[1] - 2 * column
     return (
         a if height > 0 and width > 0 else zero(),

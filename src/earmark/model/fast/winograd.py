@@ -20,13 +20,14 @@ from earmark.model.fast.simd import (
     kernel,
     load,
     multiply,
+    prefetch,
     sandwich,
     store,
     zero,
 )
 from earmark.model.fast.window import maximum, pool, unpool
 
-GROUP = 32
+GROUP = 16
 """Tiles go through all steps in groups of this many, which stay in the cache."""
 
 # The points 0, ±1/√2, ±√2 and ∞ round less than the usual 0, ±1, ±2 and ∞.
@@ -53,6 +54,7 @@ def _locate(tile: int, source: Any) -> Any:
 
 @inline
 def _read(source: Any, affine: Any, first: int, count: int, patch: Any, inputs: Any) -> None:
+    """Activate, zero-pad and transform the patches of a group of tiles."""
     for tile in range(count):
         clip, row, column = _locate(first + tile, source)
         for lane in range(0, source.shape[3], LANES):
@@ -69,6 +71,7 @@ def _read(source: Any, affine: Any, first: int, count: int, patch: Any, inputs: 
 
 @inline
 def _unread(source: Any, affine: Any, tile: int, patch: Any, d_source: Any, d_affine: Any) -> None:
+    """Carry one patch's gradient back through the ReLU and the BatchNorm."""
     clip, row, column = _locate(tile, source)
     for lane in range(0, source.shape[3], LANES):
         scale, shift = load(affine, 0, lane), load(affine, 1, lane)
@@ -88,6 +91,13 @@ def _unread(source: Any, affine: Any, tile: int, patch: Any, d_source: Any, d_af
                         store(slope * scale, d_source, clip, y, x, lane)
         add_to(d_scale, d_affine, clip, 0, lane)
         add_to(d_shift, d_affine, clip, 1, lane)
+
+
+@inline
+def _look_ahead(array: Any, tile: int, point: int, total: int) -> None:
+    """Fetch a 36th of what the group at `tile` will touch, while the arithmetic hides the wait."""
+    per_tile = array.size / (LANES * total)
+    prefetch(array, int((tile + point * GROUP / 36) * per_tile), int(GROUP / 36 * per_tile) + 1)
 
 
 @inline
@@ -114,10 +124,13 @@ def forward(
     """`tiles` gets the convolution for `backward`. If that is not wanted, give room for one."""
     patch, _, inputs, outputs = work
     size = source.shape[1], source.shape[2]
+    lead = size[1] // 4  # An image is needed about a row of tiles ahead.
     for first in range(0, total, GROUP):
         count = min(GROUP, total - first)
         _read(source, affine, first, count, patch, inputs)
         for point in range(36):
+            _look_ahead(source, first + GROUP + lead, point, total)
+            _look_ahead(tiles, first, point, total)
             multiply(inputs[point], weights[point], outputs[point], count, False)
         for index in range(count):
             clip, row, column = _locate(first + index, source)
@@ -136,8 +149,9 @@ def backward(saved: Any, d_pooled: Any, d_sums: Any, results: Any, work: Any) ->
     d_source, d_affine, d_weights = results
     patch, d_tile, inputs, outputs = work
     size = source.shape[1], source.shape[2]
-    for first in range(0, len(tiles), GROUP):
-        count = min(GROUP, len(tiles) - first)
+    total, lead = len(tiles), size[1] // 4
+    for first in range(0, total, GROUP):
+        count = min(GROUP, total - first)
         _read(source, affine, first, count, patch, inputs)
         for index in range(count):
             clip, row, column = _locate(first + index, source)
@@ -153,8 +167,12 @@ def backward(saved: Any, d_pooled: Any, d_sums: Any, results: Any, work: Any) ->
                         store(d, d_tile, corner + 5, lane)
             _from_tile(d_tile, outputs[:, index])
         for point in range(36):
+            _look_ahead(source, first + GROUP + lead, point, total)
+            _look_ahead(d_source, first + lead, point, total)
             d_outputs = outputs[point, :count]
             multiply(inputs[point].T, d_outputs, d_weights[point], d_weights.shape[1], True)
+            _look_ahead(tiles, first + GROUP, point, total)
+            _look_ahead(d_pooled, first + GROUP + lead, point, total)
             multiply(outputs[point], transposed[point], inputs[point], count, False)
         for index in range(count):
             _to_patch(inputs[:, index], patch)
