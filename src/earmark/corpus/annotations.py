@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from earmark.corpus.table import Table, open_table, width
 from earmark.corpus.walk import is_litter
 from earmark.errors import InputError
 
+_WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0+")
 _FIELD = re.compile(r"\{([^{}]+)\}")
 
 
@@ -67,6 +69,13 @@ class Locator:
         return alike
 
 
+def cell_text(cell: str) -> str:
+    """A cell's meaning. A workbook's 3 and a data frame's 3.0 are the same label or fold."""
+    text = cell.strip()
+    whole = "." in text and _WHOLE_NUMBER.fullmatch(text)
+    return whole[1] if whole else nfc(text)
+
+
 def read_rows(
     dataset: settings.Dataset,
     values: settings.SplitValues,
@@ -75,11 +84,17 @@ def read_rows(
 ) -> Listing:
     """The clips that `dataset.table` lists. `on_disk` maps each file's id to its spelling."""
     columns = dataset.columns
-    names = [*(_FIELD.findall(columns.file) or [columns.file]), columns.label]
+    names = [*_pieces(columns.file)[1::2], columns.label]
     names += filter(None, (columns.group, columns.split))
     table = open_table(folder / str(dataset.table), names, dataset.encoding, dataset.sheet)
     parse = _row_parser(table, columns, split_names(values))
     locator, listing, size = Locator(folder, on_disk), Listing(), width(table.header)
+    for number, cells in table.above:
+        with suppress(RowError):  # A title names no clip. Sorting a file can bury its header.
+            listing.problems.append(
+                f"{dataset.table} row {number}: {locator.find(parse(cells)[0])!r} is above the "
+                "header. Move the header to the top."
+            )
     first_row: dict[str, int] = {}
     for number, cells in table.rows:
         try:
@@ -113,13 +128,16 @@ def split_names(values: settings.SplitValues) -> dict[str, str]:
     return meanings
 
 
+def _pieces(template: str) -> list[str]:
+    """Text and column names in turn. With no braces, the whole is one column's name."""
+    return _FIELD.split(nfc(template)) if _FIELD.search(template) else ["", template, ""]
+
+
 def _row_parser(
     table: Table, columns: settings.Columns, splits: Mapping[str, str]
 ) -> Callable[[Sequence[str]], tuple[str, str, str, str]]:
     """A function from a row's cells to its path as written, label, group and split."""
-    pieces = (
-        _FIELD.split(nfc(columns.file)) if _FIELD.search(columns.file) else ["", columns.file, ""]
-    )
+    pieces = _pieces(columns.file)
     named = [(name, "file") for name in pieces[1::2]]
     named += [(columns.label, "label"), (columns.group or "", "group")]
     named += [(columns.split or "", "split")]
@@ -134,7 +152,7 @@ def _row_parser(
 
     def parse(cells: Sequence[str]) -> tuple[str, str, str, str]:
         *fields, label, group, value = (
-            nfc(cells[at].strip()) if at is not None and at < len(cells) else "" for at in positions
+            cell_text(cells[at]) if at is not None and at < len(cells) else "" for at in positions
         )
         if "" in fields:
             blank = named[fields.index("")][0]

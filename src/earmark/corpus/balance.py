@@ -96,7 +96,8 @@ def deal(
 
 def _move(tally: _Tally, families: Mapping[str, Content], splits: dict[str, str]) -> bool:
     moved = False
-    settled = set()  # Most families look alike, and what failed for one fails for the next.
+    # Most families look alike, and what failed for one fails for the next.
+    settled: set[tuple[Content, str]] = set()
     for name in splits:
         content = families[name]
         if (content, splits[name]) in settled:

@@ -1,12 +1,14 @@
 """Fetch a checksummed archive and unpack it, so that the folder appears whole or not at all."""
 
+import os
+import stat
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import Any
 
+import archi
 import pooch
 
 from earmark.errors import InputError
@@ -19,14 +21,15 @@ def download(url: str, sha256: str, destination: Path) -> None:
     """Make `destination` the unpacked archive. An existing folder with files in it is kept."""
     if destination.is_dir() and any(destination.iterdir()):
         return
-    libarchive = _libarchive(url)  # Before the download, which is long.
     try:
         destination.parent.mkdir(parents=True, exist_ok=True)
         archive = _fetch(url, sha256, destination.with_name(f".{destination.name}.archive"))
-        with _staged(destination) as staging, libarchive.file_reader(str(archive)) as entries:
-            _unpack(url, entries, staging)
-    except libarchive.ArchiveError as error:
-        raise InputError(f"{url} cannot be unpacked ({error.msg}): {_BY_HAND}.") from error
+        with _staged(destination) as staging:
+            _unpack(url, archive, staging)
+    except archi.Error as error:
+        raise InputError(
+            f"{url} cannot be unpacked ({os.fsdecode(error.args[-1])}): {_BY_HAND}."
+        ) from error
     except OSError as error:
         raise InputError(
             f"{url} could not be saved in {destination} ({error}). Check the network and the "
@@ -35,19 +38,8 @@ def download(url: str, sha256: str, destination: Path) -> None:
     archive.unlink(missing_ok=True)
 
 
-def _libarchive(url: str) -> Any:
-    try:
-        import libarchive
-    except (ImportError, OSError, AttributeError, TypeError) as error:
-        # The binding fails in each of these ways, by platform, when the C library is absent.
-        raise InputError(
-            f"Unpacking {url} needs the libarchive library. Install it (apt install "
-            f"libarchive-tools, dnf install libarchive or conda install libarchive), or {_BY_HAND}."
-        ) from error
-    return libarchive
-
-
 def _fetch(url: str, sha256: str, archive: Path) -> Path:
+    """A finished download is kept until it is unpacked, so a retry does not repeat it."""
     if not url.startswith(("https://", "http://")):
         raise InputError(f"dataset.url: {url!r} is not a web address. For a folder, set path.")
     downloader = pooch.HTTPDownloader(progressbar=True, chunk_size=2**20, timeout=60)
@@ -72,22 +64,24 @@ def _staged(destination: Path) -> Iterator[Path]:
         staging.replace(destination)
 
 
-def _unpack(url: str, entries: Any, folder: Path) -> None:
+def _unpack(url: str, archive: Path, folder: Path) -> None:
     """Write plain files only: no links, owners or permissions come from the archive."""
     print(f"Unpacking {url}", file=sys.stderr)
     total = 0
-    for entry in entries:
-        if entry.isdir:
+    # By name: given an open file, archi 3.8 reads from a buffer that it has already freed.
+    for entry in archi.Archive(str(archive)):
+        if stat.S_ISDIR(entry.mode):
             continue
-        name = PurePosixPath(entry.pathname.replace("\\", "/"))
-        if not entry.isreg or entry.islnk or name.is_absolute() or ".." in name.parts:
+        name = PurePosixPath(entry.filename.replace("\\", "/"))
+        if not stat.S_ISREG(entry.mode) or name.is_absolute() or ".." in name.parts:
             raise InputError(
-                f"{url} holds {entry.pathname!r}, which is a link or leaves the folder, so "
+                f"{url} holds {entry.filename!r}, which is a link or leaves the folder, so "
                 "nothing was unpacked. Check dataset.url."
             )
-        total += entry.size or 0
-        if total > MAX_UNPACKED_BYTES:
-            raise InputError(f"{url} unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB: {_BY_HAND}.")
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with (folder / name).open("wb") as file:
-            file.writelines(entry.get_blocks(2**20))
+            while block := entry.read(2**20):
+                total += file.write(block)
+                if total > MAX_UNPACKED_BYTES:
+                    limit = f"{MAX_UNPACKED_BYTES >> 30} GiB"
+                    raise InputError(f"{url} unpacks to over {limit}, the limit: {_BY_HAND}.")

@@ -1,7 +1,8 @@
 """List a dataset's clips and labels, and everything wrong with them, without opening a clip."""
 
-import re
-from collections import Counter, defaultdict
+import os
+import unicodedata
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
@@ -34,7 +35,7 @@ def read(
         by_name = dataset.kind == "melaudis"
         listing = melaudis.from_names(samples) if by_name else _by_folder(samples)
         listing.problems += faults
-        _note_other_files(listing, on_disk.keys() - samples.keys(), dataset.kind)
+        _note_other_files(listing, sorted(on_disk.keys() - samples.keys()), dataset.kind)
         if dataset.table or dataset.columns != settings.Columns():
             listing.notes.append("No table is read, so dataset.table and columns have no effect.")
     listing.clips.sort(key=lambda clip: clip.id)
@@ -61,7 +62,9 @@ def inventory(folder: Path, skip: Collection[Path] = ()) -> tuple[dict[str, str]
 
     on_disk: dict[str, str] = {}
     for file, _ in walk.files(folder, skip, unreadable):
-        other = on_disk.setdefault(nfc(file), file)
+        # Names are UTF-8 whatever the locale, so that a cluster node finds the same ids.
+        name = file if file.isascii() else nfc(os.fsencode(file).decode(errors="surrogateescape"))
+        other = on_disk.setdefault(name, file)
         if other != file:
             raise InputError(
                 f"{folder}: {other!a} and {file!a} are one name, with an accent stored in two "
@@ -88,16 +91,14 @@ def _by_folder(samples: Mapping[str, str]) -> Listing:
 
 
 def _note_other_files(listing: Listing, names: Collection[str], kind: str) -> None:
-    by_suffix = defaultdict(list)
-    for name in names:
-        by_suffix[Path(name).suffix.lower()].append(name)
-    formats = ".npy" if kind == "arrays" else "a readable audio format, such as WAV or FLAC"
-    for suffix, alike in sorted(by_suffix.items()):
-        listing.leave_out(alike, f"{suffix or 'a name with no extension'} is not {formats}")
+    counts = Counter(Path(name).suffix.lower() or "no extension" for name in names)
+    found = ", ".join(f"{count:,} with {suffix}" for suffix, count in counts.most_common(8))
+    wanted = ".npy arrays" if kind == "arrays" else "audio in a format that is read"
+    listing.leave_out(names, f"not {wanted} ({found})")
 
 
 def _label_key(label: str) -> str:
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", folded(label))
+    return folded(unicodedata.normalize("NFKC", label)).rstrip(".,;")
 
 
 def _check_names(listing: Listing) -> None:
@@ -114,7 +115,7 @@ def _check_names(listing: Listing) -> None:
     for alike in lookalikes(counts, _label_key):
         shown = (f"{label!r} ({counts[label]:,}, such as {example[label]!r})" for label in alike)
         listing.problems.append(
-            f"The labels {' and '.join(shown)} differ only in case, spacing or a trailing .0. "
+            f"The labels {' and '.join(shown)} differ only in case, spacing or punctuation. "
             "Spell them alike, or give them distinct names."
         )
     if groups := lookalikes({clip.group for clip in clips}):

@@ -1,12 +1,13 @@
 """Look at a folder or a table, and work out the dataset settings that read it."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from earmark import settings
 from earmark.corpus import guess, melaudis
-from earmark.corpus.annotations import Locator
+from earmark.corpus.annotations import Locator, cell_text
 from earmark.corpus.clips import Listing
 from earmark.corpus.names import ARRAYS, AUDIO, nfc
 from earmark.corpus.reading import inventory, read
@@ -17,20 +18,20 @@ _TABLES = (".csv", ".tsv", ".xls", ".ods", *WORKBOOKS)
 _TRIED_TABLES = 20
 
 
-def survey(path: Path) -> tuple[dict[str, Any], Listing]:
+def survey(path: Path, skip: Collection[Path] = ()) -> tuple[dict[str, Any], Listing]:
     """The fields of `settings.Dataset` that need writing, and what reading with them gives."""
     path = path.absolute() if path.is_symlink() else path.resolve()
     notes: list[str] = []
     if path.is_dir():
-        folder, fields = path, _folder(path, notes)
+        folder, fields = path, _folder(path, skip, notes)
     elif path.is_file() and not path.name.lower().endswith(AUDIO + ARRAYS):
-        folder, fields = _named_table(path, notes)
+        folder, fields = _named_table(path, skip, notes)
     else:
         cause = "is a single clip" if path.exists() else "does not exist"
         raise InputError(f"{path} {cause}. Pass the dataset's folder, or its annotation table.")
     name = re.sub(r"[^\w .-]+", "-", nfc(folder.name)).strip(" .-")[:100] or "dataset"
     fields = {"name": name, "kind": fields["kind"], "path": str(folder)} | fields
-    listing = read(settings.Dataset(**fields), settings.Split(), folder)
+    listing = read(settings.Dataset(**fields), settings.Split(), folder, skip)
     listing.notes[:0] = notes
     return fields, listing
 
@@ -39,13 +40,15 @@ def _samples(on_disk: dict[str, str]) -> dict[str, str]:
     return {name: file for name, file in on_disk.items() if name.lower().endswith(AUDIO + ARRAYS)}
 
 
-def _named_table(table: Path, notes: list[str]) -> tuple[Path, dict[str, Any]]:
+def _named_table(
+    table: Path, skip: Collection[Path], notes: list[str]
+) -> tuple[Path, dict[str, Any]]:
     folder = table.parent
-    samples = _samples(inventory(folder)[0])
+    samples = _samples(inventory(folder, skip)[0])
     # A table in meta/ or metadata/ has its clips next door. A whole home or disk is no dataset.
     if not samples and folder.parent not in (Path.home(), *Path.home().parents):
         folder = folder.parent
-        samples = _samples(inventory(folder)[0])
+        samples = _samples(inventory(folder, skip)[0])
     if fields := _table(table, folder, samples, notes):
         return folder, fields
     raise InputError(
@@ -54,8 +57,8 @@ def _named_table(table: Path, notes: list[str]) -> tuple[Path, dict[str, Any]]:
     )
 
 
-def _folder(folder: Path, notes: list[str]) -> dict[str, Any]:
-    on_disk = inventory(folder)[0]
+def _folder(folder: Path, skip: Collection[Path], notes: list[str]) -> dict[str, Any]:
+    on_disk = inventory(folder, skip)[0]
     samples = _samples(on_disk)
     if not samples:
         raise InputError(f"{folder} holds no audio or .npy files. Pass the folder of the clips.")
@@ -112,7 +115,7 @@ def _table(
     table = open_table(path, guess.KNOWN, "utf-8", None)
     titles = [(at, title) for at, title in enumerate(table.header) if title]
     records = [
-        {title: nfc(cells[at].strip()) if at < len(cells) else "" for at, title in titles}
+        {title: cell_text(cells[at]) if at < len(cells) else "" for at, title in titles}
         for _, cells in table.rows
     ]
     found = guess.file_column(path, records, Locator(folder, samples))

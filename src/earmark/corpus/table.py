@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -15,7 +16,8 @@ from earmark.corpus.names import folded, nfc
 from earmark.errors import InputError, nearest
 
 MAX_BYTES = 256 * 2**20
-MAX_ROWS = 1_000_000
+MAX_ROWS = 2**20
+MAX_CELLS = 50_000_000
 HEADER_WITHIN = 50
 WORKBOOKS = (".xlsx", ".xlsm")
 
@@ -24,9 +26,10 @@ Row = tuple[int, Sequence[str]]
 
 @dataclass(frozen=True)
 class Table:
-    """`rows` holds each row's number as an editor shows it, and its cells. It is read once."""
+    """A row is its number, as an editor shows it, and its cells. `rows` can be read once."""
 
     path: Path
+    above: list[Row]
     header: list[str]
     rows: Iterator[Row]
     sheet: str | None = None
@@ -52,17 +55,18 @@ def open_table(path: Path, wanted: Collection[str], encoding: str, sheet: str | 
     try:
         _check_size(path, path.stat().st_size)
         if path.suffix.lower() in WORKBOOKS:
-            sheet, rows = _workbook(path, keys, sheet)
+            sheet, at, rows = _workbook(path, keys, sheet)
         elif path.suffix.lower() in (".xls", ".ods", ".numbers"):
             raise InputError(f"{path}: this format is not read. Save it as .xlsx or as CSV.")
         else:
-            sheet, rows = None, _delimited(path, keys, encoding)
+            sheet, (at, rows) = None, _delimited(path, keys, encoding)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check dataset.table.") from error
-    if not rows[0]:
+    top = list(islice(rows, at + 1))
+    if not top or not width(top[-1][1]):
         raise InputError(f"{path} is empty. It needs a header, and a row for each clip.")
-    header, body = rows
-    return Table(path, [nfc(title.strip()) for title in header], _filled(path, body), sheet)
+    header = [nfc(title.strip()) for title in top[-1][1]]
+    return Table(path, top[:-1], header, (row for row in rows if width(row[1])), sheet)
 
 
 def width(cells: Sequence[str]) -> int:
@@ -86,13 +90,6 @@ def _check_rows(path: Path, count: int) -> None:
         raise InputError(f"{path} has more than {MAX_ROWS:,} rows, the limit. List fewer clips.")
 
 
-def _filled(path: Path, rows: Iterable[Row]) -> Iterator[Row]:
-    filled = (row for row in rows if "".join(row[1]).strip())
-    for count, row in enumerate(filled, 1):
-        _check_rows(path, count)
-        yield row
-
-
 def _find_header(top: Sequence[Sequence[str]], keys: set[str]) -> tuple[tuple[int, int], int]:
     """How well the best row of `top` serves as a header, and its position.
 
@@ -110,9 +107,10 @@ def _find_header(top: Sequence[Sequence[str]], keys: set[str]) -> tuple[tuple[in
     return max(scores), scores.index(max(scores))
 
 
-def _delimited(path: Path, keys: set[str], encoding: str) -> tuple[Sequence[str], Iterator[Row]]:
+def _delimited(path: Path, keys: set[str], encoding: str) -> tuple[int, Iterator[Row]]:
+    """The header's position, and every row. The separator is the one that gives the best header."""
     text = _text(path, encoding)
-    _check_rows(path, max(text.count("\n"), text.count("\r")) - HEADER_WITHIN)
+    _check_rows(path, max(text.count("\n"), text.count("\r")))
     declared = re.match(r'"?sep=([^\r\n"])"?\W*?[\r\n]', text, re.IGNORECASE)
     lines = io.StringIO(text, newline="")
     first = list(islice(lines, HEADER_WITHIN))
@@ -124,8 +122,7 @@ def _delimited(path: Path, keys: set[str], encoding: str) -> tuple[Sequence[str]
         found[delimiter] = _find_header(top, keys)
     delimiter = max(found, key=lambda candidate: found[candidate][0])
     lines.seek(0)
-    rows = islice(_records(path, lines, delimiter), found[delimiter][1], None)
-    return next(rows, (0, []))[1], rows
+    return found[delimiter][1], _records(path, lines, delimiter)
 
 
 def _text(path: Path, encoding: str) -> str:
@@ -156,14 +153,12 @@ def _records(path: Path, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
         ) from error
 
 
-def _workbook(
-    path: Path, keys: set[str], sheet: str | None
-) -> tuple[str, tuple[Sequence[str], Iterator[Row]]]:
+def _workbook(path: Path, keys: set[str], sheet: str | None) -> tuple[str, int, Iterator[Row]]:
+    """The sheet that holds the table, its header's position, and every row."""
     import fastexcel
 
     try:
-        with zipfile.ZipFile(path) as archive:
-            _check_size(path, sum(member.file_size for member in archive.infolist()))
+        _check_extent(path)
         book = fastexcel.read_excel(path)
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(
@@ -176,7 +171,7 @@ def _workbook(
             .fill_null("")
             for name in (book.sheet_names if sheet is None else [sheet])
         }
-    except (zipfile.BadZipFile, fastexcel.FastExcelError) as error:
+    except (zipfile.BadZipFile, zlib.error, fastexcel.FastExcelError) as error:
         raise InputError(
             f"{path} is not a readable workbook ({str(error).splitlines()[0]}). "
             "Save it again as .xlsx, with no password, or as CSV."
@@ -191,6 +186,20 @@ def _workbook(
             f"{path}: the sheets {', '.join(map(repr, [best, *rivals]))} could each be the "
             "table. Set dataset.sheet to one."
         )
-    _check_rows(path, frames[best].height - HEADER_WITHIN)
-    rows = islice(enumerate(frames[best].iter_rows(), 1), found[best][1], None)
-    return best, (next(rows, (0, ()))[1], rows)
+    return best, found[best][1], enumerate(frames[best].iter_rows(), 1)
+
+
+def _check_extent(path: Path) -> None:
+    """Refuse from the headers. A sheet is loaded as a full rectangle, however empty it is."""
+    with zipfile.ZipFile(path) as archive:
+        _check_size(path, sum(member.file_size for member in archive.infolist()))
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', member.read(4096))
+            if corner:
+                columns = sum((letter - 64) * 26**at for at, letter in enumerate(corner[1][::-1]))
+                if columns * int(corner[2]) > MAX_CELLS:
+                    raise InputError(
+                        f"{path} has a sheet that reaches cell {(corner[1] + corner[2]).decode()}, "
+                        f"and the limit is {MAX_CELLS:,} cells. Delete stray cells, or save as CSV."
+                    )
