@@ -2,6 +2,8 @@ import os
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
+from harness import SMALL, Lab
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -20,3 +22,24 @@ def real_data():
 def _private_home(tmp_path_factory, monkeypatch):
     """No test may see the keys and approvals of whoever runs it."""
     monkeypatch.setenv("EARMARK_HOME", str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture(scope="session")
+def _built(tmp_path_factory):
+    """Parallel test processes share one build."""
+    shared = tmp_path_factory.getbasetemp()
+    shared = shared.parent if os.environ.get("PYTEST_XDIST_WORKER") else shared
+    built = Lab(shared / "built")
+    with FileLock(shared / "built.lock"):
+        if not built.folder.exists():
+            built.create()
+            built.configure(SMALL)
+        if not (built.root / "results/table2.tsv").exists():
+            (shared / "built.txt").write_text(built.earmark("run"))
+    return built
+
+
+@pytest.fixture
+def lab(_built, tmp_path):
+    """A private copy of a small project whose Tables 1 and 2 are built: 2 seeds, rate 0.01."""
+    return _built.copy(tmp_path / "lab")

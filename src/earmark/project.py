@@ -10,6 +10,8 @@ from platformdirs import user_data_path
 
 from earmark import files
 
+ATTESTATION = ".att.json"
+
 
 @dataclass(frozen=True)
 class Project:
@@ -38,6 +40,14 @@ class Project:
     def state(self) -> Path:
         """This project's approvals. They go by its path, as any id kept inside could be deleted."""
         return self.home / "projects" / files.sha256(os.fsencode(self.root))[:32]
+
+    @property
+    def messages(self) -> Path:
+        """What the last run's jobs had to say to the user."""
+        return self.root / "logs" / "messages"
+
+    def read_messages(self) -> list[dict[str, Any]]:
+        return [json.loads(path.read_bytes()) for path in sorted(self.messages.glob("[!.]*.json"))]
 
     def corrections(self, dataset: str) -> Path:
         return self.root / "corrections" / f"{dataset}.tsv"

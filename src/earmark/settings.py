@@ -1,9 +1,13 @@
 """Every setting, with its default and its limits. config/README.md explains them."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from importlib.util import find_spec
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from earmark import files
 
 MELAUDIS_URL = "https://ndownloader.figshare.com/files/49436053"
 MELAUDIS_SHA256 = "e9e9af4532f35c845661e07d89d9c3d9b319fc38542e6e2e2d52cef28a74a214"
@@ -34,20 +38,20 @@ class Columns(Section):
 
 
 class Dataset(Section):
-    name: str = Field("dataset", pattern=r"^\w[\w .-]{0,99}$")
+    name: str = Field(default="dataset", pattern=r"^\w[\w .-]{0,99}$")
     kind: Literal["demo", "melaudis", "folders", "table", "arrays"]
     path: str | None = None
     table: str | None = None
     sheet: str | None = None
     encoding: str = "utf-8"
     columns: Columns = Columns()
-    seconds: float = Field(2.0, ge=0.2, le=60)
+    seconds: float = Field(default=2.0, ge=0.2, le=60)
     licence: str | None = None
     synthetic: bool = False
-    clips: int = Field(2400, ge=300, le=1_000_000)
+    clips: int = Field(default=2400, ge=300, le=1_000_000)
     seed: Seed = 0
     url: str = MELAUDIS_URL
-    sha256: str = Field(MELAUDIS_SHA256, pattern="^[0-9a-f]{64}$")
+    sha256: str = Field(default=MELAUDIS_SHA256, pattern="^[0-9a-f]{64}$")
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -73,13 +77,13 @@ class Split(Section):
 
 
 class Features(Section):
-    sample_rate: int = Field(16000, ge=1000, le=384000)
-    mels: int = Field(128, ge=16, le=512)
-    fmin: float = Field(20.0, ge=0)
-    fmax: float = Field(8000.0, gt=0)
-    window_ms: float = Field(25.0, ge=1)
-    hop_ms: float = Field(10.0, ge=1)
-    n_fft: int = Field(1024, ge=64, le=32768)
+    sample_rate: int = Field(default=16000, ge=1000, le=384000)
+    mels: int = Field(default=128, ge=16, le=512)
+    fmin: float = Field(default=20.0, ge=0)
+    fmax: float = Field(default=8000.0, gt=0)
+    window_ms: float = Field(default=25.0, ge=1)
+    hop_ms: float = Field(default=10.0, ge=1)
+    n_fft: int = Field(default=1024, ge=64, le=32768)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -105,8 +109,8 @@ class Blend(Section):
 
 
 class Tone(Section):
-    hertz: float = Field(4000.0, gt=0)
-    snr_db: float = Field(20.0, ge=-40, le=100)
+    hertz: float = Field(default=4000.0, gt=0)
+    snr_db: float = Field(default=20.0, ge=-40, le=100)
 
 
 class Attack(Section):
@@ -130,15 +134,23 @@ class Backdoor(Section):
 
 class Model(Section):
     channels: tuple[Annotated[int, Field(gt=0, le=1024)], ...] = Field(
-        (16, 32, 64, 128), min_length=1, max_length=6
+        default=(16, 32, 64, 128), min_length=1, max_length=6
     )
-    factory: str | None = Field(None, pattern=r"^.+:\w+$")
+    factory: str | None = Field(default=None, pattern=r"^.+:\w+$")
+
+    def factory_digest(self) -> str | None:
+        """The hash of the factory's source file, so that editing it trains models afresh."""
+        place = (self.factory or "").rpartition(":")[0]
+        with suppress(ImportError, OSError, ValueError):  # The trainer says what is wrong.
+            spec = None if place.endswith(".py") else find_spec(place)
+            return files.sha256_file(spec.origin if spec and spec.origin else place)
+        return None
 
 
 class Train(Section):
     epochs: Count = 20
-    batch_size: int = Field(32, ge=2)
-    learning_rate: float = Field(0.003, gt=0)
+    batch_size: int = Field(default=32, ge=2)
+    learning_rate: float = Field(default=0.003, gt=0)
     device: Literal["auto", "cpu", "cuda"] = "auto"
 
 
@@ -148,7 +160,7 @@ class Trust(Section):
 
 class Threshold(Section):
     asr: Share = 0.9
-    tolerance: float = Field(0.2, ge=0, lt=1)
+    tolerance: float = Field(default=0.2, ge=0, lt=1)
 
 
 class Collapse(Section):
@@ -161,10 +173,10 @@ class Defence(Section):
 
 
 class Certify(Section):
-    sigma: float = Field(0.5, gt=0)
-    draws: int = Field(500, ge=20)
-    alpha: float = Field(0.001, gt=0, lt=0.5)
-    band: int = Field(16, ge=2)
+    sigma: float = Field(default=0.5, gt=0)
+    draws: int = Field(default=500, ge=20)
+    alpha: float = Field(default=0.001, gt=0, lt=0.5)
+    band: int = Field(default=16, ge=2)
     clips: Count = 150
 
 

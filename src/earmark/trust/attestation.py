@@ -16,12 +16,12 @@ from typing import Any
 
 from earmark import files
 from earmark.errors import DigestError, IntegrityError, SignatureError, SubstitutionError
+from earmark.project import ATTESTATION
 from earmark.trust.envelope import Envelope, Statement, digests_of, resources
 from earmark.trust.keys import PIPELINE, Keys, Signer
 from earmark.trust.ledger import Ledger
 from earmark.trust.log import Approval
 
-SUFFIX = ".att.json"
 REBUILD = "Delete it and run the workflow again."
 
 
@@ -39,13 +39,13 @@ class Attestation:
     poisoned: bool = False
 
     def seal(self, signer: Signer) -> bytes:
-        predicate = asdict(self) | {"inputs": resources(self.inputs)}
+        predicate: dict[str, Any] = asdict(self) | {"inputs": resources(self.inputs)}
         return Envelope.seal(Statement("stage", predicate.pop("outputs"), predicate), signer).dump()
 
     @classmethod
     def open(cls, data: bytes, keys: Keys, name: str) -> "Attestation":
         found = Envelope.parse(data, name).open(keys, PIPELINE, name, "stage")
-        values = found.predicate | {"outputs": found.subjects}
+        values: dict[str, Any] = found.predicate | {"outputs": found.subjects}
         values["inputs"] = digests_of(values["inputs"])
         return cls(**{each.name: values[each.name] for each in fields(cls)})
 
@@ -64,7 +64,7 @@ class Artifact:
 
 
 def sidecar(path: Path) -> Path:
-    return path.with_name(path.name + SUFFIX)
+    return path.with_name(path.name + ATTESTATION)
 
 
 def _read(path: Path, keys: Keys, shown: str, step: str) -> tuple[bytes, Attestation]:

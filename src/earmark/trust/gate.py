@@ -13,7 +13,11 @@ MISMATCH = "✗ MERKLE ROOT MISMATCH — ABORT"
 
 
 def check(
-    ledger: Ledger, dataset: str, samples: Sequence[Sample], made_with: Mapping[str, Any]
+    ledger: Ledger,
+    dataset: str,
+    samples: Sequence[Sample],
+    made_with: Mapping[str, Any],
+    most: int | None = 10,
 ) -> Approval:
     """The approval in force, if `samples` have its root."""
     approval, root = ledger.in_force(dataset), manifest.root(samples)
@@ -24,7 +28,7 @@ def check(
         f"Dataset '{dataset}' is not what was approved.",
         f"approved  {approval.root}  (approval {approval.index}, {approval.time})",
         f"found     {root}",
-        *changes.lines(),
+        *changes.lines(most),
     ]
     if earlier := [each for each in ledger.history(dataset) if each.root == root]:
         lines.append(f"This is the older data of approval {earlier[-1].index}, since replaced.")

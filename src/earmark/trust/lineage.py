@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from earmark.errors import IntegrityError
+from earmark.errors import IntegrityError, RootMismatchError
 from earmark.trust.attestation import Attestation, check_current, read_result
 from earmark.trust.ledger import Ledger
 
@@ -26,6 +26,11 @@ class Lineage:
         try:
             artifact = read_result(self.ledger, name)
             check_current(artifact, self.ledger, self.dataset, self.settings)
+            committed = artifact.attestation.outputs.get("dataset/manifest.tsv")
+            if committed not in (None, self.ledger.in_force(self.dataset).manifest):
+                raise RootMismatchError(
+                    f"results/{name} describes other data than is approved. Run the workflow."
+                )
         except IntegrityError as error:
             self.faults.append(str(error))
             return None

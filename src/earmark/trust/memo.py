@@ -1,11 +1,12 @@
 """Signed notes of costly work, so that it is done once however often Snakemake asks for it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from earmark import files
 from earmark.errors import IntegrityError
+from earmark.progress import log
 from earmark.trust.envelope import Envelope, Statement
 from earmark.trust.keys import PIPELINE
 from earmark.trust.ledger import Ledger
@@ -34,6 +35,13 @@ class Memo:
         note = Statement("memo", {path.stem: digest}, {})
         files.write(path, Envelope.seal(note, self._ledger.pipeline()).dump())
         return digest
+
+    def once(self, recipe: Mapping[str, Any], compute: Callable[[], bytes]) -> bytes:
+        if (result := self.get(recipe)) is not None:
+            log.debug("reused a signed result from the store")
+            return result
+        self.put(recipe, result := compute())
+        return result
 
     def _path(self, recipe: Mapping[str, Any]) -> Path:
         return self.store.folder / "memo" / f"{files.sha256(files.compact(recipe))}.json"

@@ -6,6 +6,7 @@ so the store needs no lock, on a shared file system either.
 
 import re
 import secrets
+from contextlib import suppress
 from pathlib import Path
 
 from earmark import files
@@ -53,11 +54,12 @@ class Store:
             return False
 
     def set_aside(self, digest: str) -> None:
-        """Keep a damaged object as evidence, under a name that nothing trusts."""
-        path = self.path(digest)
-        if path.exists() and not self.holds(digest):
-            evidence = self.folder / "damaged" / f"{digest}.{secrets.token_hex(4)}"
-            files.write(evidence, path.read_bytes(), mode=0o444)
+        """Move a damaged object to a name that nothing trusts, and keep it as evidence."""
+        if self.path(digest).exists() and not self.holds(digest):
+            evidence = self.folder / "damaged" / f"{digest}.{secrets.token_hex(4)}.bad"
+            evidence.parent.mkdir(exist_ok=True)
+            with suppress(FileNotFoundError):  # Another job has moved it already.
+                self.path(digest).rename(evidence)
 
     def damaged(self, threads: int) -> list[Path]:
         """Every object whose bytes do not hash to its name."""

@@ -1,0 +1,1 @@
+"""Attacks on a scratch project's files, to see which check stops each."""

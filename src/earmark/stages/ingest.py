@@ -1,0 +1,185 @@
+"""From a dataset's files to the samples that a root commits to. Every byte is hashed afresh."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from earmark import files
+from earmark.corpus import corrections, reading, source, split
+from earmark.corpus.clips import Clip, Listing
+from earmark.errors import InputError, IntegrityError, RootMismatchError, bullets, nearest
+from earmark.features import build, decode, shards
+from earmark.features.build import Source
+from earmark.features.shards import Shard
+from earmark.progress import Progress
+from earmark.settings import Settings
+from earmark.trust import gate
+from earmark.trust.ledger import Ledger
+from earmark.trust.manifest import Sample
+from earmark.trust.memo import Memo
+from earmark.trust.store import Store
+
+_FEATURE_SETTINGS = "features", "dataset.seconds"
+_SPLIT_SETTINGS = "split", "dataset.columns.group", "dataset.columns.split"
+
+
+@dataclass(frozen=True)
+class Ingested:
+    samples: list[Sample]
+    listing: Listing
+    family: dict[str, str]
+    shards: list[Shard]
+    stored: list[Shard]  # those of them that an earlier run put in the store
+    made_with: dict[str, Any]
+
+
+def ingest(ledger: Ledger, settings: Settings, threads: int, write: bool = True) -> Ingested:
+    """Clips that cannot be used are left out, and listed among the listing's problems."""
+    project, dataset = ledger.project, settings.dataset
+    folder = source.folder(project, dataset)
+    listing = reading.read(dataset, settings.split, folder, project.own_folders)
+    corrections.apply(listing, corrections.load(project.corrections(dataset.name)))
+    audio, sources = _hash(listing, os.fspath(folder), threads)
+
+    code, memo = build.code_digest(), Memo(Store(project.store), ledger)
+    recipe = {"shards": dataset.name, "code": code, **settings.flat(*_FEATURE_SETTINGS)}
+    index = memo.get(recipe)
+    known = shards.load_index(index) if index else []
+    built = build.update(known, sources, settings, memo.store if write else None, threads)
+    if write and built.shards != known:
+        memo.put(recipe, shards.dump_index(built.shards))
+    listing.problems += built.problems
+    listing.notes += built.notes
+    usable = _of_one_shape(built.shards, sources, listing)
+    features = {a: f for shard in usable for a, f in zip(shard.audio, shard.features, strict=True)}
+
+    clips = [clip for clip in listing.clips if audio.get(clip.id) in features]
+    family = split.relatives(clips, audio)
+    splits = split.assign(clips, family, settings.split, _approved_splits(ledger, settings))
+    if clips:
+        listing.problems += split.split_problems(clips, splits) + _unknown_classes(clips, settings)
+    listing.notes += _conflicts(clips, audio)
+    samples = [
+        Sample(c.id, c.label, splits[c.id], audio[c.id], features[audio[c.id]]) for c in clips
+    ]
+    made_with = {"settings": settings.flat(*_FEATURE_SETTINGS, *_SPLIT_SETTINGS), "code": code}
+    before = {shard.sha256 for shard in known}
+    stored = [shard for shard in usable if shard.sha256 in before]
+    return Ingested(samples, listing, family, usable, stored, made_with)
+
+
+def require_usable(found: Ingested, settings: Settings) -> None:
+    if problems := found.listing.problems:
+        count = f"{len(problems):,} problem{'s' * (len(problems) > 1)}"
+        raise InputError(
+            f"Dataset '{settings.dataset.name}' has {count}, so nothing was approved or trained:\n"
+            + bullets(problems, most=200)
+        )
+
+
+def ingest_for_use(ledger: Ledger, settings: Settings, threads: int) -> Ingested:
+    """As `ingest`, but problems raise: as a mismatch, if approved data has changed."""
+    name = settings.dataset.name
+    moved = settings.trust.first_use and ledger.follow_move()
+    found = ingest(ledger, settings, threads)
+    if moved:
+        found.listing.notes.append("This project was moved or copied, and keeps its approvals.")
+    try:
+        require_usable(found, settings)
+    except InputError as problems:
+        try:
+            if ledger.latest(name):
+                gate.check(ledger, name, found.samples, found.made_with)
+        except RootMismatchError as mismatch:
+            raise RootMismatchError(f"{mismatch}\n{problems}") from None
+        raise
+    return found
+
+
+def approve_first_use(
+    ledger: Ledger, settings: Settings, samples: Sequence[Sample], made_with: dict[str, Any]
+) -> str | None:
+    """Approve a dataset that this project has never seen, and return the words that say so."""
+    name = settings.dataset.name
+    if ledger.latest(name):
+        return None
+    if not settings.trust.first_use:
+        raise IntegrityError(
+            f"Dataset '{name}' has no approval, and trust.first_use is false. "
+            "Review it with `earmark approve`, or take one with `earmark log import`."
+        )
+    approval = ledger.approve(name, samples, "first use", made_with)
+    return (
+        f"First use: approved dataset '{name}' as it is now, {approval.size:,} clips with root "
+        f"{approval.root}. From here on, any change needs `earmark approve`."
+    )
+
+
+def _hash(listing: Listing, folder: str, threads: int) -> tuple[dict[str, str], dict[str, Source]]:
+    """Each clip's audio hash, and one file for each hash."""
+    progress = Progress("hashed:", len(listing.clips))
+
+    def one(clip: Clip) -> tuple[str, Source] | str:
+        path = f"{folder}/{clip.file}"
+        progress()
+        try:
+            if (size := os.stat(path).st_size) > decode.MAX_BYTES:  # noqa: PTH116
+                return decode.too_large(clip.id)
+            return files.sha256_file(path), Source(clip.id, path, size)
+        except OSError as error:
+            return f"{clip.id} cannot be read ({error.strerror}). Restore it, or its permissions."
+
+    results = files.in_threads(one, listing.clips, threads)
+    listing.problems += [result for result in results if isinstance(result, str)]
+    hashed = [result for result in results if not isinstance(result, str)]
+    sources: dict[str, Source] = {}
+    for digest, found in hashed:
+        if digest in sources:  # What is wrong with one copy is wrong with all, so name them all.
+            found = Source(f"{sources[digest].id[:2000]}, {found.id}", found.path, found.size)
+        sources[digest] = found
+    return {found.id: digest for digest, found in hashed}, sources
+
+
+def _of_one_shape(
+    found: list[Shard], sources: Mapping[str, Source], listing: Listing
+) -> list[Shard]:
+    counts = Counter(tuple(s.shape) for s in found for audio in s.audio if audio in sources)
+    usual = list(counts.most_common(1)[0][0]) if counts else []
+    listing.problems += [
+        f"{sources[audio].id} has shape {shard.shape}, but most samples have {usual}. Resize it."
+        for shard in found
+        if shard.shape != usual
+        for audio in shard.audio
+        if audio in sources
+    ]
+    return [shard for shard in found if shard.shape == usual]
+
+
+def _approved_splits(ledger: Ledger, settings: Settings) -> dict[str, str]:
+    approval, now = ledger.latest(settings.dataset.name), settings.flat(*_SPLIT_SETTINGS)
+    if approval is None or any(approval.settings.get(key, now[key]) != now[key] for key in now):
+        return {}
+    return {sample.id: sample.split for sample in ledger.samples(approval)}
+
+
+def _unknown_classes(clips: Sequence[Clip], settings: Settings) -> list[str]:
+    labels = {clip.label for clip in clips}
+    return [
+        f"attack.{role} is '{label}', which is no class of this dataset. {nearest(label, labels)}"
+        for role, label in (("victim", settings.attack.victim), ("target", settings.attack.target))
+        if label not in labels
+    ]
+
+
+def _conflicts(clips: Sequence[Clip], audio: Mapping[str, str]) -> list[str]:
+    copies = defaultdict(list)
+    for clip in clips:
+        copies[audio[clip.id]].append(clip)
+    lines = [
+        ", ".join(f"{clip.id} ({clip.label})" for clip in alike[:10])
+        for alike in copies.values()
+        if len(alike) > 1 and len({clip.label for clip in alike}) > 1
+    ]
+    return [f"Identical audio has more than one label:\n{bullets(lines, 20)}"] if lines else []

@@ -1,0 +1,78 @@
+"""Classifying new clips exactly as a model's training clips were prepared."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+from earmark.corpus import walk
+from earmark.corpus.names import ARRAYS, AUDIO
+from earmark.errors import InputError, explain
+from earmark.features import decode
+from earmark.features.extract import Extractor
+from earmark.model.classifier import Classifier
+from earmark.report import bom
+from earmark.settings import Features
+from earmark.stages import detection
+from earmark.trust import attestation
+from earmark.trust.attestation import Artifact
+from earmark.trust.ledger import Ledger
+from earmark.tsv import Row
+
+_BATCH = 128
+
+
+def _clips_in(paths: Sequence[Path], suffixes: tuple[str, ...]) -> list[Path]:
+    found = []
+    for path in paths:
+        inside = [path / name for name, _ in walk.files(path) if name.lower().endswith(suffixes)]
+        if path.is_dir() and not inside:
+            raise InputError(f"{path} holds no clips that this model reads. Name another folder.")
+        found += sorted(inside) or [path]
+    return found
+
+
+def predict(ledger: Ledger, model: Artifact, paths: Sequence[Path]) -> tuple[list[Row], list[str]]:
+    """A row for each clip that can be read, and a line for each that cannot."""
+    trained, classifier = bom.about(model.data), Classifier.load(model.data)
+    if trained["recipe"]["band"]:
+        raise InputError(f"{model.name} only votes in a certificate. Name results/clean/seed-0.")
+    extract = Extractor(Features(**trained["features"]), trained["seconds"], trained["arrays"])
+    detector = detection.for_approval(ledger, attestation.approval_of(model, ledger))
+    rows: list[Row] = []
+    problems = []
+
+    def features(path: Path) -> NDArray[Any] | None:
+        try:
+            if path.stat().st_size > decode.MAX_BYTES:
+                raise InputError(decode.too_large(str(path)))
+            array = extract(path.read_bytes(), str(path))
+            if array.shape != classifier.shape:
+                raise InputError(
+                    f"{path} has shape {array.shape}, not {classifier.shape}. Resize it."
+                )
+        except (InputError, OSError) as error:
+            problems.append(explain(error)[0].removeprefix("✗ "))
+            return None
+        return array
+
+    clips = _clips_in(paths, ARRAYS if trained["arrays"] else AUDIO)
+    for start in range(0, len(clips), _BATCH):
+        read = [(path, features(path)) for path in clips[start : start + _BATCH]]
+        if good := [(path, array) for path, array in read if array is not None]:
+            batch = np.stack([array for _, array in good])
+            chances, flags = softmax(classifier.logits(batch), axis=1), detector.flags(batch)
+            rows += [
+                {
+                    "file": str(path),
+                    "label": classifier.classes[chance.argmax()],
+                    "probability": round(float(chance.max()), 4),
+                    "trigger": bool(flag),
+                    "probabilities": dict(zip(classifier.classes, chance.tolist(), strict=True)),
+                }
+                for (path, _), chance, flag in zip(good, chances, flags, strict=True)
+            ]
+    return rows, problems

@@ -1,0 +1,177 @@
+rule audit:
+    """Rank the approved training clips by how wrong their labels look."""
+    input:
+        GATED,
+    output:
+        shown("results/audit/suspects.tsv", "Defences"),
+        signed("results/audit/verdict.json"),
+    log:
+        "logs/audit/audit.log",
+    conda:
+        ENV
+    threads: launcher.one_core
+    resources:
+        **needs("analysis"),
+    params:
+        **stage("audit"),
+    shell:
+        CALL
+
+
+rule audit_run:
+    """The same audit, of what one run trains on."""
+    input:
+        declared,
+    output:
+        signed(f"{SEED}/suspects.tsv", f"{SEED}/verdict.json"),
+    log:
+        "logs/{run}/seed-{seed}/audit.log",
+    conda:
+        ENV
+    threads: launcher.one_core
+    resources:
+        **needs("analysis"),
+    params:
+        **stage("audit"),
+    shell:
+        CALL
+
+
+rule differential:
+    """Which groups and clips drive a class's confusion."""
+    input:
+        GATED,
+    output:
+        shown("results/audit/groups.tsv", "Defences"),
+        signed("results/audit/influence.tsv"),
+    log:
+        "logs/audit/differential.log",
+    conda:
+        ENV
+    threads: launcher.one_core
+    resources:
+        **needs("analysis"),
+    params:
+        **stage("differential"),
+    shell:
+        CALL
+
+
+rule defence:
+    """The attack's effect with and without each remedy."""
+    input:
+        signed(GATE),
+        paired(plan.defence(settings).values()),
+        each_seed([plan.defence(settings)["poisoned"]], "suspects.tsv", "derivation.json"),
+    output:
+        shown("results/defence.tsv", "Defences"),
+    log:
+        "logs/defence.log",
+    localrule: True
+    conda:
+        ENV
+    params:
+        **stage("defence"),
+    shell:
+        CALL
+
+
+rule detector:
+    """Fit the trigger detector that `earmark predict` uses."""
+    input:
+        GATED,
+    output:
+        signed("results/audit/detector.safetensors"),
+    log:
+        "logs/audit/detector.log",
+    conda:
+        ENV
+    threads: launcher.one_core
+    resources:
+        **needs("analysis"),
+    params:
+        **stage("detector"),
+    shell:
+        CALL
+
+
+rule detection:
+    """Try the detector on clean and stamped test clips."""
+    input:
+        GATED,
+        signed("results/audit/detector.safetensors"),
+    output:
+        shown("results/detection.tsv", "Defences"),
+    log:
+        "logs/detection.log",
+    conda:
+        ENV
+    threads: launcher.one_core
+    resources:
+        **needs("analysis"),
+    params:
+        **stage("detection"),
+    shell:
+        CALL
+
+
+rule certify:
+    """Certificates from smoothing with noise and over bands."""
+    input:
+        GATED,
+        signed(
+            f"results/{kind}/clean/seed-{settings.seeds[0]}/model.safetensors"
+            for kind in ("noise", "bands")
+        ),
+    output:
+        shown("results/certify.tsv", "Defences"),
+    log:
+        "logs/certify.log",
+    conda:
+        ENV
+    threads: launcher.one_core
+    resources:
+        **needs("training"),
+    params:
+        **stage("certify"),
+    shell:
+        CALL
+
+
+rule controls:
+    """Run every control against one run's data and model."""
+    input:
+        declared,
+        signed(f"{SEED}/suspects.tsv", f"{SEED}/verdict.json"),
+        lambda wildcards: paired([launcher.run(wildcards)]),
+    output:
+        signed(f"{SEED}/controls.tsv"),
+    log:
+        "logs/{run}/seed-{seed}/controls.log",
+    conda:
+        ENV
+    threads: launcher.one_core
+    resources:
+        **needs("analysis"),
+    params:
+        **stage("controls"),
+    shell:
+        CALL
+
+
+rule table5:
+    """How often each control noticed each attack."""
+    input:
+        signed(GATE),
+        each_seed(plan.trials(settings), "controls.tsv", "metrics.json"),
+    output:
+        shown("results/table5.tsv", "Defences"),
+    log:
+        "logs/table5.log",
+    localrule: True
+    conda:
+        ENV
+    params:
+        **stage("table5"),
+    shell:
+        CALL
