@@ -44,7 +44,7 @@ def measure(clips: Clips, describe: Callable[[Floats], Floats]) -> Floats:
     return rows
 
 
-def sample(clips: Clips, cells: int = 2**24) -> NDArray[np.float32]:
+def sample(clips: Clips, cells: int = 2**23) -> NDArray[np.float32]:
     """Evenly spaced clips, about `cells` values in all."""
     count = min(len(clips), max(16, cells // (clips.shape[1] * clips.shape[2])))
     return np.asarray(clips[np.linspace(0, len(clips) - 1, count).astype(np.intp)], np.float32)

@@ -4,6 +4,7 @@ Each clip is described in several views. The kernel is a weighted sum of one Gau
 view, so two clips count as alike when any view agrees. The vector is that kernel's Nyström map.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,7 +15,7 @@ from scipy import linalg
 from earmark.audit.clips import Clips, Floats, Indices, chunks, pool
 from earmark.errors import InputError
 
-LANDMARKS = 1024
+LANDMARKS = 1536
 BLOCK = 2048
 RIDGE = 0.3
 SHARPNESS = 2.0
@@ -104,13 +105,11 @@ class _Kernel:
         return np.asarray(np.exp(exponent, out=exponent))
 
 
-def embed(clips: Clips, classes: Indices) -> NDArray[np.float32]:
+def embed(clips: Clips) -> NDArray[np.float32]:
     """One row for each clip. Up to LANDMARKS clips, its dot products are the kernel exactly."""
-    # Taking the classes in turn gives a rare class as many landmarks as a common one.
-    order = np.random.default_rng(0).permutation(len(clips))
-    order = order[np.argsort(classes[order], kind="stable")]
-    turn = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
-    landmarks = _describe(clips, np.sort(order[np.argsort(turn, kind="stable")[:LANDMARKS]]))
+    # The labels play no part: favouring a class here would make its lookalikes seem mislabelled.
+    chosen = np.random.default_rng(0).permutation(len(clips))[:LANDMARKS]
+    landmarks = _describe(clips, np.sort(chosen))
     kernels = [_Kernel(view.mean(0), view.std(0) + 1e-20, view) for _, view in landmarks]
 
     def similarity(views: list[tuple[float, Floats]]) -> Floats:
@@ -141,10 +140,7 @@ class Ridge:
     """
 
     def __init__(self, rows: NDArray[np.float32]) -> None:
-        gram = RIDGE * np.eye(rows.shape[1])
-        for block in blocks(len(rows)):
-            part = rows[block].astype(np.float64)
-            gram += part.T @ part
+        gram = RIDGE * np.eye(rows.shape[1]) + _gram(rows, np.arange(len(rows)))
         whiten = linalg.inv(linalg.cholesky(gram)).astype(np.float32)
         for block in blocks(len(rows)):
             rows[block] = rows[block] @ whiten
@@ -157,3 +153,36 @@ class Ridge:
     def held_out(self, targets: Floats) -> Floats:
         """What the model fitted to all the other clips predicts for each clip."""
         return np.asarray((self.fitted(targets) - self.leverage * targets) / (1 - self.leverage))
+
+    def surprise(self, members: Indices, residuals: Floats) -> Floats:
+        """The errors on `members` of the model fitted without them, from the full model's errors.
+
+        Leaving them out takes `rows[members].T @ surprise` from the model's weights.
+        """
+        errors, size = residuals[members], self.rows.shape[1]
+        if len(members) <= size:
+            part = self.rows[members].astype(np.float64)
+            return np.linalg.solve(np.eye(len(part)) - part @ part.T, errors)
+        shift = np.linalg.solve(
+            np.eye(size) - _gram(self.rows, members), self.weights(members, errors)
+        )
+        moved = [self.rows[members[block]] @ shift for block in blocks(len(members))]
+        return np.asarray(errors + np.vstack(moved))
+
+    def weights(self, members: Indices, targets: Floats) -> Floats:
+        """`rows[members].T @ targets`, without a copy of all those rows."""
+        parts = (self.rows[members[block]].T @ targets[block] for block in blocks(len(members)))
+        return np.asarray(sum(parts))
+
+
+def _gram(rows: Floats, members: Indices) -> Floats:
+    parts = (rows[members[block]].astype(np.float64) for block in blocks(len(members)))
+    return np.asarray(sum(part.T @ part for part in parts))
+
+
+def members_of(groups: Sequence[str] | None) -> dict[str, Indices]:
+    """The clips of each group. With a single group there is nothing to compare, so none."""
+    found = defaultdict(list)
+    for index, group in enumerate(() if groups is None else groups):
+        found[str(group)].append(index)
+    return {group: np.array(found[group]) for group in sorted(found)} if len(found) > 1 else {}

@@ -11,7 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from earmark.audit.clips import Floats, Mask
+from earmark.audit.clips import Clips, Floats, Mask
+from earmark.audit.marks import MARKS, Marks
+from earmark.audit.trigger import yardstick
 
 ALPHA = 0.05
 LEARNED_RECALL = 1 / 3
@@ -20,6 +22,8 @@ LEARNED_RECALL = 1 / 3
 CLASS_SPREAD = 0.10
 ACCURACY_SPREAD = 0.03
 PRIOR_SEEDS = 4
+MOST_STAMPED = 0.1
+TAIL_CLIPS = 50
 
 
 @dataclass(frozen=True)
@@ -132,7 +136,7 @@ def drift_monitor(before: Mapping[str, str], after: Mapping[str, str]) -> list[F
     added = Counter(label for key, label in after.items() if key not in before)
     removed = Counter(label for key, label in before.items() if key not in after)
     old, names = Counter(before.values()), sorted({*before.values(), *after.values()})
-    # Relabelled pairs share a third of ALPHA, so that their number does not blunt the others.
+    # Each kind of change gets an equal part of ALPHA, however many tests it holds.
     kinds = bool(moves) + bool(added) + bool(removed)
     pairs = len({frozenset(move) for move in moves})
     findings = []
@@ -150,4 +154,39 @@ def drift_monitor(before: Mapping[str, str], after: Mapping[str, str]) -> list[F
             share, usual = changed[name] / changed.total(), rest[name] / rest.total()
             detail = f"{name} is {share:.1%} of the {verb} clips and {usual:.1%} of the others"
             findings.append(_finding("drift", f"{name} {verb}", share - usual, p_value, detail))
+    return findings
+
+
+def intensity_monitor(clips: Clips, labels: Sequence[str]) -> list[Finding]:
+    """Do some clips stand apart from all the rest on a mark of stamping? One finding per mark.
+
+    The null is a tail no heavier than exponential. There the gap below the k-th highest value,
+    times k, has the same exponential law for every k (Rényi), so each gap is tested against the
+    mean of those below it.
+    """
+    if len(clips) < 20:
+        return []
+    marks = Marks.learn(clips)(clips)
+    most, below = int(MOST_STAMPED * len(clips)), min(TAIL_CLIPS, len(clips) // 3)
+    ranks = np.arange(1, most + below + 1)
+    # A handful of stamped clips is the hard case, so low ranks get most of ALPHA.
+    tests = ranks[:most] * (1 / ranks[:most]).sum() * len(MARKS)
+    findings = []
+    for (mark, meaning), values, spread in zip(
+        MARKS.items(), marks.T, yardstick(marks)[1], strict=True
+    ):
+        order = np.argsort(-values, kind="stable")
+        gaps = -np.diff(values[order[: len(ranks) + 1]]) * ranks
+        usual = np.convolve(gaps[1:], np.ones(below) / below, "valid")
+        # Real tails thicken as they go, so the bulk's spread is a floor under their scale.
+        ratios = gaps[:most] / np.maximum(usual, spread)
+        p_values = stats.f.sf(ratios, 2, 2 * below) * tests
+        last = int(p_values.argmin())
+        apart = sorted(order[: last + 1].tolist()) if p_values[last] <= ALPHA else []
+        counts = Counter(labels[index] for index in apart).most_common()
+        which = ", ".join(f"{count:,} {name}" for name, count in counts) or "none"
+        detail = f"clips that stand apart with {meaning}: {which}"
+        findings.append(
+            _finding("intensity", mark, ratios[last], p_values[last], detail, tuple(apart))
+        )
     return findings
