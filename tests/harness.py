@@ -39,7 +39,7 @@ class Lab(Scratch):
             path, files.readable(config.merge({} if fresh else config.read([path]), values))
         )
 
-    def earmark(self, *arguments, status=0, answer=""):
+    def earmark(self, *arguments, status=0, answer="", stdout=False):
         """Run a command, check its exit status, and return all that it printed."""
         self.root.mkdir(parents=True, exist_ok=True)
         done = subprocess.run(
@@ -53,7 +53,7 @@ class Lab(Scratch):
         printed = done.stdout + done.stderr
         assert done.returncode == status, printed[-6000:]
         assert "Traceback" not in printed, printed[-6000:]
-        return printed
+        return done.stdout if stdout else printed
 
     def table(self, name):
         return tsv.load((self.root / name).read_bytes())

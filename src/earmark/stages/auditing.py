@@ -52,7 +52,7 @@ def audit(job: Job) -> Outputs:
 
 
 def differential(job: Job) -> Outputs:
-    from earmark.audit.differential import ClipRow, GroupRow, differential
+    from earmark.audit.differential import ClipEffect, GroupEffect, differential
 
     data = Data(job)
     samples = data.split("train")
@@ -64,8 +64,8 @@ def differential(job: Job) -> Outputs:
     ]
     by_group = [{**asdict(row), **job.provenance()} for row in found.by_group]
     return {
-        "groups.tsv": tsv.dump(by_group, [*GroupRow.__annotations__, *job.provenance()]),
-        "influence.tsv": tsv.dump(by_clip, ["id", "label", *list(ClipRow.__annotations__)[1:]]),
+        "groups.tsv": tsv.dump(by_group, [*GroupEffect.__annotations__, *job.provenance()]),
+        "influence.tsv": tsv.dump(by_clip, ["id", "label", *list(ClipEffect.__annotations__)[1:]]),
     }
 
 

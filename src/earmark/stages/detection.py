@@ -36,7 +36,10 @@ def fitted(
 
     def compute() -> bytes:
         arrays = TriggerDetector.fit(select(splits[0]), select(splits[1])).to_arrays()
-        return save(arrays, {"earmark": "detector 1"})
+        return save(
+            {name: np.array(each, order="C") for name, each in arrays.items()},
+            {"earmark": "detector 1"},
+        )
 
     hashes = [[sample.feature_sha256 for sample in split] for split in splits]
     return memo.once({"detector": hashes, "code": files.code_digest("audit")}, compute)

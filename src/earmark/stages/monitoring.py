@@ -42,9 +42,7 @@ def of_data(
     samples, clips = data.training(derived)
 
     def intensity() -> bytes:
-        from earmark.audit.intensity import intensity_monitor
-
-        found = intensity_monitor(clips, [sample.label for sample in samples])
+        found = monitors.intensity_monitor(clips, [sample.label for sample in samples])
         return json.dumps([vars(finding) for finding in found]).encode()
 
     recipe = {"intensity": samples, "code": files.code_digest("audit")}

@@ -10,12 +10,12 @@ from scipy.special import softmax
 
 from earmark.corpus import walk
 from earmark.corpus.names import ARRAYS, AUDIO
-from earmark.errors import InputError, explain
+from earmark.errors import DigestError, InputError, explain
 from earmark.features import decode
 from earmark.features.extract import Extractor
 from earmark.model.classifier import Classifier
 from earmark.report import bom
-from earmark.settings import Features
+from earmark.settings import Features, Model
 from earmark.stages import detection
 from earmark.trust import attestation
 from earmark.trust.attestation import Artifact
@@ -37,7 +37,14 @@ def _clips_in(paths: Sequence[Path], suffixes: tuple[str, ...]) -> list[Path]:
 
 def predict(ledger: Ledger, model: Artifact, paths: Sequence[Path]) -> tuple[list[Row], list[str]]:
     """A row for each clip that can be read, and a line for each that cannot."""
-    trained, classifier = bom.about(model.data), Classifier.load(model.data)
+    trained = bom.about(model.data)
+    factory = trained["recipe"]["factory"]
+    if Model(factory=factory).factory_digest() != trained["factory_code"]:
+        raise DigestError(
+            f"The code of model.factory '{factory}' is missing, or has changed since {model.name} "
+            "was trained. Restore it, or train again."
+        )
+    classifier = Classifier.load(model.data)
     if trained["recipe"]["band"]:
         raise InputError(f"{model.name} only votes in a certificate. Name results/clean/seed-0.")
     extract = Extractor(Features(**trained["features"]), trained["seconds"], trained["arrays"])

@@ -1,0 +1,137 @@
+"""Envelopes, proofs and logs: each test starts from a valid one and brings in one fault."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from earmark import files
+from earmark.errors import IntegrityError, SignatureError
+from earmark.trust import manifest, proof
+from earmark.trust.attestation import Attestation
+from earmark.trust.envelope import Envelope, Statement
+from earmark.trust.keys import CURATOR, PIPELINE, Signer, by_id
+from earmark.trust.log import Log
+from earmark.trust.manifest import Sample
+
+curator, pipeline = Signer.generate(CURATOR), Signer.generate(PIPELINE)
+KEYS = by_id([curator.key, pipeline.key])
+SAMPLES = [Sample(f"{n}.wav", "bus", "train", "a" * 64, "f" * 64) for n in range(7)]
+SIGNED = Attestation("train", "set", "c" * 64, {"model": "0" * 64}, {"manifest": "1" * 64})
+
+
+def approving(reason):
+    facts = {"root": manifest.root(SAMPLES), "size": 7, "time": "", "settings": {}, "code": ""}
+    return Statement("approval", {"set": "0" * 64}, {**facts, "reason": reason})
+
+
+LOG = Log().append(approving("one"), curator).append(approving("two"), curator)
+PROOF = proof.prove(SAMPLES, LOG.approvals()[1], "3.wav")
+FORMS = {
+    "attestation": (SIGNED.seal(pipeline), lambda data: Attestation.open(data, KEYS, "it")),
+    "proof": (PROOF, lambda data: proof.check(data, KEYS, "it")),
+    "log": (LOG.dump(), lambda data: Log.parse(data, KEYS, "it")),
+}
+any_json = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=4),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=2)
+    ),
+    max_leaves=4,
+)
+
+
+def refused_or_unchanged(form, damaged):
+    """White space and base64's spare bits carry no meaning, so changing them may pass."""
+    whole, read = FORMS[form]
+    try:
+        result = read(damaged)
+    except IntegrityError:
+        return True
+    return result == read(whole)
+
+
+def test_valid_forms_read_back():
+    read = {name: reader(data) for name, (data, reader) in FORMS.items()}
+    assert read == {"attestation": SIGNED, "proof": (SAMPLES[3], LOG.approvals()[1]), "log": LOG}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@given(st.data())
+def test_damaged_bytes_end_in_a_typed_error(form, data):
+    whole = FORMS[form][0]
+    start = data.draw(st.integers(0, 400) | st.integers(0, len(whole) - 1))
+    end = start + data.draw(st.sampled_from([0, 1, 7, len(whole)]))
+    assert refused_or_unchanged(
+        form, whole[:start] + data.draw(st.binary(max_size=3)) + whole[end:]
+    )
+
+
+@pytest.mark.parametrize("form", ["attestation", "proof"])
+@given(st.data())
+def test_a_field_of_the_wrong_type_ends_in_a_typed_error(form, data):
+    body = node = json.loads(FORMS[form][0])
+    while True:
+        key = data.draw(st.sampled_from(list(node) if isinstance(node, dict) else range(len(node))))
+        if not isinstance(node[key], dict | list) or data.draw(st.booleans()):
+            break
+        node = node[key]
+    node[key] = data.draw(any_json)
+    assert refused_or_unchanged(form, json.dumps(body).encode())
+
+
+@pytest.mark.parametrize(
+    ("signer", "keys", "words"),
+    [
+        (Signer.generate(PIPELINE), KEYS, "unknown key"),
+        (pipeline, by_id([pipeline.key, replace(pipeline.key, revoked=True)]), "revoked key"),
+        (curator, KEYS, "not by the pipeline key"),
+        (Signer(pipeline.key, curator.secret), KEYS, "does not match its signature"),
+    ],
+)
+def test_an_attestation_needs_a_good_pipeline_key(signer, keys, words):
+    with pytest.raises(SignatureError, match=words):
+        Attestation.open(SIGNED.seal(signer), keys, "it")
+
+
+def test_one_kind_of_statement_cannot_pass_for_another():
+    note = Envelope.seal(Statement("memo", {"model": "0" * 64}, {}), pipeline).dump()
+    with pytest.raises(SignatureError, match="no stage statement"):
+        Attestation.open(note, KEYS, "it")
+
+
+def test_the_pipeline_key_cannot_sign_a_log_or_an_entry_or_a_proof():
+    forged = LOG.append(approving("mine"), pipeline)
+    with pytest.raises(SignatureError, match=r"head of it .* not by the curator key"):
+        Log.parse(forged.dump(), KEYS, "it")
+    with pytest.raises(SignatureError, match=r"Entry 2 .* not by the curator key"):
+        Log.parse(forged.append(approving("later"), curator).dump(), KEYS, "it")
+    with pytest.raises(SignatureError, match="not by the curator key"):
+        proof.check(proof.prove(SAMPLES, forged.approvals()[2], "3.wav"), KEYS, "it")
+
+
+@pytest.mark.parametrize("kept", [(0, 1), (0, 2), (1, 2), (1, 0, 2), (2,), (0, 0, 1, 2), ()])
+def test_a_log_with_lines_dropped_repeated_or_swapped_is_refused(kept):
+    lines = LOG.dump().splitlines(keepends=True)
+    with pytest.raises(IntegrityError):
+        Log.parse(b"".join(lines[index] for index in kept), KEYS, "it")
+
+
+def test_an_entry_must_stand_where_it_was_signed():
+    replayed = Log((LOG.entries[1],)).append(approving("later"), curator)
+    with pytest.raises(IntegrityError, match="another place"):
+        Log.parse(replayed.dump(), KEYS, "it")
+
+
+def test_a_log_survives_windows_line_endings():
+    assert Log.parse(LOG.dump().replace(b"\n", b"\r\n"), KEYS, "it") == LOG
+
+
+@pytest.mark.parametrize("field", Sample._fields)
+def test_a_proof_binds_every_field(field):
+    body = json.loads(PROOF)
+    body["sample"][field] += "x"
+    with pytest.raises(IntegrityError, match="does not lead from"):
+        proof.check(files.compact(body), KEYS, "it")
