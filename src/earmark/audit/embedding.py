@@ -141,9 +141,9 @@ class Ridge:
 
     def __init__(self, rows: NDArray[np.float32]) -> None:
         gram = RIDGE * np.eye(rows.shape[1]) + _gram(rows, np.arange(len(rows)))
-        whiten = linalg.inv(linalg.cholesky(gram)).astype(np.float32)
+        self.whiten = linalg.inv(linalg.cholesky(gram)).astype(np.float32)
         for block in blocks(len(rows)):
-            rows[block] = rows[block] @ whiten
+            rows[block] = rows[block] @ self.whiten
         self.rows = rows
         self.leverage = np.einsum("ij,ij->i", rows, rows)[:, None]
 

@@ -38,6 +38,7 @@ class Marks:
         steps = np.maximum(steps, steps.mean() / 20 + TINY)
         rows = _rows(some / steps.mean())
         low, middle, high = np.quantile(rows, [0.16, 0.5, 0.84], axis=1, keepdims=True)
+        middle[2] = middle[2].clip(0)  # a row that is merely less of a dip than usual is no peak
         return cls(levels, steps, np.array([middle, np.maximum((high - low) / 2, 0.02)]))
 
     def __call__(self, clips: Clips) -> Floats:
@@ -64,7 +65,7 @@ class Marks:
         grain, steady, peak = (_rows(chunk / self.steps.mean()) - self.usual[0]) / self.usual[1]
         line = np.minimum(steady, peak).max(1)
         # These three have long tails on real sound, which would crowd out the others.
-        tamed = np.arcsinh([2 * grain.mean(1), line / 2, peak.max(1) / 2])
+        tamed = np.arcsinh([grain.mean(1), line / 2, peak.max(1) / 2])
         return np.stack([flat, corner, *tamed], 1)
 
 

@@ -13,7 +13,8 @@ from earmark.audit.marks import MARKS, Marks
 from earmark.errors import InputError
 
 UPPER = 0.85  # the highest quantile that a few percent of stamped clips barely move
-LEAST_SPREAD = 0.05
+# Clips from one recorder share their grain so closely that any other would seem stamped.
+LEAST_SPREAD = [0.3 if mark == "grain" else 0.05 for mark in MARKS]
 
 
 def yardstick(marks: Floats) -> Floats:
