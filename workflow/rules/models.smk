@@ -43,11 +43,9 @@ rule evaluate:
         signed(f"{SEED}/metrics.json", f"{SEED}/bom.cdx.json"),
     log:
         "logs/{run}/seed-{seed}/evaluate.log",
+    localrule: True  # The trainer has stored the predictions.
     conda:
         ENV
-    threads: launcher.one_core
-    resources:
-        **needs("inference"),
     params:
         **stage("evaluate"),
     shell:

@@ -19,7 +19,8 @@ def _predict(job: Job, model: bytes, clips: Clips, hashes: Sequence[str]) -> lis
     def compute() -> bytes:
         from earmark.model.classifier import Classifier
 
-        classifier = Classifier.load(model, job.settings.train.device)
+        on_cpu = job.settings.train.device == "cpu"  # Never "cuda": a login node may have no GPU.
+        classifier = Classifier.load(model, "cpu" if on_cpu else "auto")
         return files.compact([classifier.classes[i] for i in classifier.logits(clips).argmax(1)])
 
     recipe = {"predict": files.sha256(model), "clips": hashes, "code": files.code_digest("model")}
