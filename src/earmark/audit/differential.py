@@ -6,7 +6,6 @@ on clips that the shadow did not see, and is soft: a clip on the boundary counts
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +20,8 @@ PROBES = 128  # clips of each class on which a group's effect is measured
 SOFTNESS = 0.2
 
 
-class GroupEffect(NamedTuple):
+@dataclass(frozen=True)
+class GroupEffect:
     """The confusion that a group adds most to. `change` is with it minus without it."""
 
     group: str
@@ -34,10 +34,11 @@ class GroupEffect(NamedTuple):
     z: float  # standard deviations above random clips with the same labels; a guide, not a test
 
 
-class ClipEffect(NamedTuple):
+@dataclass(frozen=True)
+class ClipEffect:
     """How much more of `victim` is called `target`, the clip's own label, for its being there."""
 
-    index: int  # type: ignore[assignment]
+    index: int
     victim: str
     target: str
     influence: float
@@ -64,7 +65,8 @@ def differential(
         ClipEffect(index, str(names[victim]), str(labels[index]), float(influence[index, victim]))
         for index, victim in enumerate(victims)
     ]
-    by_group = _group_effects(Ridge(rows), classes, names, members_of(groups), influence)
+    members = members_of(groups)
+    by_group = _group_effects(Ridge(rows), classes, names, members, influence) if members else []
     return Differential(
         sorted(by_group, key=lambda effect: -effect.change),
         sorted(by_clip, key=lambda effect: -effect.influence),

@@ -181,8 +181,8 @@ def _gram(rows: Floats, members: Indices) -> Floats:
 
 
 def members_of(groups: Sequence[str] | None) -> dict[str, Indices]:
-    """The clips of each group. With a single group there is nothing to compare, so none."""
+    """The clips of each group that can be left out. The empty name means no group."""
     found = defaultdict(list)
     for index, group in enumerate(() if groups is None else groups):
         found[str(group)].append(index)
-    return {group: np.array(found[group]) for group in sorted(found)} if len(found) > 1 else {}
+    return {group: np.array(found[group]) for group in sorted(found) if group and len(found) > 1}

@@ -49,12 +49,13 @@ def audit_labels(
         return LabelAudit(nothing, list(labels), nothing > 0, None, 1.0, 0.0)
     targets, members = np.eye(len(names))[classes], members_of(groups)
     ridge = Ridge(embed(clips))
-    audit = _judge(ridge.held_out(targets), classes, names, 1 - GROUP_ALPHA if members else 1)
+    predictions = ridge.held_out(targets)
+    audit = _judge(predictions, classes, names, 1 - GROUP_ALPHA if members else 1)
     if audit.pair or not members:
         return audit
-    predictions, residuals = targets.copy(), targets - ridge.fitted(targets)
+    residuals = targets - ridge.fitted(targets)
     for group in members.values():
-        predictions[group] -= ridge.surprise(group, residuals)
+        predictions[group] = targets[group] - ridge.surprise(group, residuals)
     second = _judge(predictions, classes, names, GROUP_ALPHA)
     return replace(second, held_out="group") if second.pair else audit
 
