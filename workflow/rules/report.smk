@@ -1,0 +1,78 @@
+PLOTS = {
+    "asr": signed(GATE, "results/table2.tsv"),
+    "recall": signed(GATE, "results/table1.tsv", "results/table2.tsv")
+    + paired(plan.sweep(settings)),
+    "stealth": signed(GATE, "results/stealth.tsv"),
+    "collapse": signed(GATE, "results/collapse.tsv"),
+    "triggers": GATED,
+}
+AUDIT = signed("results/audit/suspects.tsv", "results/audit/verdict.json")
+
+
+rule plot:
+    """One plot, from only the results that it shows."""
+    input:
+        lambda wildcards: PLOTS[wildcards.plot],
+    output:
+        shown("results/plots/{plot}.png", "Plots"),
+    log:
+        "logs/plots/{plot}.log",
+    wildcard_constraints:
+        plot="|".join(PLOTS),
+    localrule: True
+    conda:
+        ENV
+    params:
+        **stage("plots"),
+    shell:
+        CALL
+
+
+rule plots:
+    """Every plot."""
+    input:
+        expand("results/plots/{plot}.png", plot=PLOTS),
+
+
+rule review:
+    """The most suspect clips, to look at and listen to."""
+    input:
+        GATED,
+        AUDIT,
+    output:
+        shown("results/audit/review.html", "Defences"),
+    log:
+        "logs/audit/review.log",
+    localrule: True
+    conda:
+        ENV
+    params:
+        **stage("review"),
+    shell:
+        CALL
+
+
+rule page:
+    """Every result on one page, below the verdict."""
+    input:
+        signed(GATE, rules.plots.input, "results/audit/review.html"),
+        rules.differential.output,
+        signed(f"results/table{number}.tsv" for number in range(1, 6)),
+        signed(f"results/{name}.tsv" for name in ("triggers", "stealth", "threshold", "collapse")),
+        signed(f"results/{name}.tsv" for name in ("defence", "detection", "certify")),
+        signed(f"results/clean/seed-{settings.seeds[0]}/bom.cdx.json"),
+        AUDIT,
+        monitored(plan.sweep(settings)),
+        paired(plan.backdoor(settings, "patch"), "triggered-patch.json"),
+        rules.tone_examples.output if "tone" in plan.triggers(settings) else [],
+    output:
+        shown("results/report.html", "Study"),
+    log:
+        "logs/report.log",
+    localrule: True
+    conda:
+        ENV
+    params:
+        **stage("report"),
+    shell:
+        CALL

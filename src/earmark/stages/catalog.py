@@ -44,6 +44,6 @@ STAGES = {
     "certify": Stage("certification:certify", ("seeds", "certify", "backdoor.patch")),
     "controls": Stage("controls:trial", ("seeds",)),
     "table5": Stage("controls:table5", _SWEEP),
-    "plots": Stage("pages:plots"),
+    "plots": Stage("pages:plots", (*_PAIR, "seeds", "backdoor")),
     "report": Stage("pages:report"),
 }

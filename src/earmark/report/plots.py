@@ -1,0 +1,205 @@
+"""The plots, as PNG files that are the same bytes for the same results."""
+
+import io
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from matplotlib import font_manager, image, style, ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
+from matplotlib.patches import Rectangle
+from numpy.typing import NDArray
+
+from earmark.report import study
+from earmark.report.results import Results
+from earmark.report.verdicts import Interval
+from earmark.settings import Settings
+
+Rows = Sequence[Mapping[str, str]]
+BLUE, ORANGE, GREY, INK = "#1f63a8", "#c8501e", "#7b8491", "#1c232d"
+# Narrow, so that the lettering can still be read when a phone shrinks the picture.
+_WIDTH = 5.4
+_STYLE: dict[str, Any] = {
+    "font.size": 10.5,
+    "text.parse_math": False,
+    "text.color": INK,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.titlesize": 10.5,
+    "axes.axisbelow": True,
+    "grid.color": "#e6e9ee",
+    "legend.frameon": False,
+    "legend.fontsize": 9.5,
+    "figure.constrained_layout.use": True,
+}
+
+
+def legible(name: str, otherwise: str, most: int = 20) -> str:
+    """A name cut to fit, or `otherwise` if the font that comes with Matplotlib lacks its script."""
+    font = font_manager.get_font(font_manager.findfont("DejaVu Sans"))
+    if not all(font.get_char_index(ord(letter)) for letter in name):
+        return otherwise
+    # Long names tend to differ at their ends.
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+
+
+@contextmanager
+def _figure(settings: Settings, title: str, height: float, png: io.BytesIO) -> Iterator[SubFigure]:
+    dataset, attack = settings.dataset, settings.attack
+    pair = f"{legible(attack.victim, 'victim', 16)} → {legible(attack.target, 'target', 16)}"
+    with style.context(["default", _STYLE]):  # Whatever the user's matplotlibrc says.
+        figure = Figure((_WIDTH, height + 0.35))
+        grid = figure.add_gridspec(2, 1, height_ratios=(0.6, height - 0.25))
+        head, body = (figure.add_subfigure(grid[row]) for row in (0, 1))
+        head.text(0.015, 0.58, title, size=12, weight="bold")
+        head.text(0.015, 0.18, f"{legible(dataset.name, 'dataset')}, {pair}", size=9.5, color=GREY)
+        if dataset.synthetic or dataset.kind == "demo":
+            head.text(0.985, 0.6, "SYNTHETIC data", size=9, color=ORANGE, weight="bold", ha="right")
+        yield body
+        figure.savefig(png, format="png", dpi=200)
+
+
+def _percent(*axes: Any) -> None:
+    for axis in axes:
+        axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value * 100:z.3g}%"))
+
+
+def _bars(axes: Axes, at: Any, values: Sequence[Interval], **looks: Any) -> None:
+    mean, low, high = np.array(values).T
+    axes.errorbar(at, mean, (mean - low, high - mean), capsize=3, clip_on=False, **looks)
+
+
+def _intervals(rows: Rows, name: str) -> list[Interval]:
+    return [Interval(*(float(row[name + end]) for end in ("", "_low", "_high"))) for row in rows]
+
+
+def asr(results: Results, figure: SubFigure) -> None:
+    rows, axes = results.table("table2"), figure.subplots()
+    rates = np.array([float(row["rate"]) for row in rows])
+    nudge = max(rates[-1], *study.TABLE2) / 70
+    theirs = [Interval(mean, *(ends or (mean, mean))) for *_, mean, ends in study.TABLE2.values()]
+    seeds = int(rows[0]["seeds"])
+    ours = f"This data, {seeds} seed{'s' * (seeds > 1)}, 95% interval"
+    axes.axhline(float(rows[0]["asr"]), color=BLUE, lw=1, ls=":", label="This data with no flips")
+    _bars(axes, rates, _intervals(rows, "asr"), color=BLUE, marker="o", label=ours, zorder=3)
+    looks = {"color": GREY, "marker": "s", "mfc": "white", "ls": "--", "lw": 1}
+    _bars(
+        axes,
+        np.array(list(study.TABLE2)) + nudge,
+        theirs,
+        label="The study's, on MELAUDIS",
+        **looks,
+    )
+    axes.set(xlabel="Labels flipped, as a share of the dataset", ylabel="Attack success rate")
+    axes.set_ylim(-0.03, 1.03)
+    axes.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.grid(axis="y")
+    _percent(axes.xaxis, axes.yaxis)
+    figure.legend(loc="outside lower center", ncols=2, columnspacing=1, handlelength=1.6)
+
+
+def recall(results: Results, figure: SubFigure) -> None:
+    classes, counts, shown = results.confusions()
+    numbers = {row["class"]: number for number, row in enumerate(results.table("table1"), 1)}
+    names = [legible(classes[i], f"no. {numbers[classes[i]]} in Table 1") for i in shown]
+    right, totals = counts.diagonal(axis1=1, axis2=2), counts.sum(2)
+    before, after = np.column_stack([right.sum(1) / totals.sum(1), (right / totals)[:, shown]])
+    axes, at = figure.subplots(), np.arange(len(shown) + 1)
+    axes.axhspan(-0.5, 0.5, color="#eef1f5", zorder=0)
+    axes.hlines(at, before, after, color=GREY)
+    axes.plot(before, at, "o", ms=9, mfc="white", mec=BLUE, mew=1.5, label="Clean")
+    axes.plot(after, at, "o", color=ORANGE, label=f"{results.strongest.amount * 100:.3g}% flipped")
+    axes.set_yticks(at, ["Overall accuracy", *names])
+    some = f" ({len(shown)} of {len(classes)} classes)" * (len(shown) < len(classes))
+    axes.set(xlim=(-0.04, 1.04), ylim=(len(at) - 0.5, -0.5), xlabel=f"Mean recall{some}")
+    axes.grid(axis="x")
+    _percent(axes.xaxis)
+    figure.legend(loc="outside lower center", ncols=2)
+
+
+def stealth(results: Results, figure: SubFigure) -> None:
+    rows, axes = results.table("stealth"), figure.subplots()
+    at, beta = np.arange(len(rows)), float(rows[0]["beta"])
+    axes.axhline(0, color=GREY, lw=0.8)
+    axes.axhline(beta, color=INK, ls="--", lw=1, label=f"The bound β, {beta:.1%}")
+    parts = {
+        "drop": ("All classes", INK, "o"),
+        "victim_part": ("The victim's part", ORANGE, "s"),
+        "other_part": ("The others' part", BLUE, "^"),
+    }
+    for place, (name, (label, color, marker)) in enumerate(parts.items(), -1):
+        looks = {"color": color, "marker": marker, "ls": "", "label": label}
+        _bars(axes, at + place / 6, _intervals(rows, name), **looks)
+    axes.set_xticks(at, [f"{float(row['rate']) * 100:.3g}%" for row in rows])
+    axes.set(xlabel="Labels flipped, as a share of the dataset", ylabel="Accuracy lost, in points")
+    axes.set_xlim(-0.5, len(rows) - 0.5)
+    axes.yaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value * 100:z.3g}"))
+    axes.grid(axis="y")
+    figure.legend(loc="outside lower center", ncols=2)
+
+
+def collapse(results: Results, figure: SubFigure) -> None:
+    rows, axes = results.table("collapse"), figure.subplots()
+    across = len(results.settings.collapse.poisoned_shares) + 1
+    gaps = np.array([float(row["learned_gap"]) for row in rows]).reshape(-1, across)
+    drawn = axes.imshow(gaps, cmap="RdBu_r", vmin=-1, vmax=1, origin="lower", aspect="auto")
+    for index, row in enumerate(rows):
+        y, x = divmod(index, across)
+        text = f"{float(row['asr']) * 100:.0f} → {float(row['triggered_asr']) * 100:.0f}"
+        color = "white" if abs(gaps[y, x]) > 0.55 else INK
+        axes.text(x, y, text, ha="center", va="center", color=color, size=min(10, 36 / across))
+        if row["trigger_matters"] == "true":
+            axes.add_patch(Rectangle((x - 0.47, y - 0.46), 0.94, 0.92, fill=False, ec=INK, lw=1.8))
+    for axis, name, some in (
+        (axes.xaxis, "poisoned_share", rows[:across]),
+        (axes.yaxis, "victim_share", rows[::across]),
+    ):
+        axis.set_ticks(range(len(some)), [f"{float(row[name]) * 100:.3g}%" for row in some])
+    axes.set(xlabel="Share of the victim class poisoned", ylabel="Victim's share of training clips")
+    axes.set_title("ASR in %, without → with the patch. Boxed: clearly learned", size=9.5)
+    bar = figure.colorbar(drawn, label="Learned gap, in points", ticks=[-1, -0.5, 0, 0.5, 1])
+    bar.set_ticklabels(["−100", "−50", "0", "50", "100"])
+
+
+_DRAWN: dict[str, tuple[str, Callable[[Results, SubFigure], None]]] = {
+    "asr": ("Attack success against rate", asr),
+    "recall": ("Accuracy against each class's recall", recall),
+    "stealth": ("Accuracy lost against the bound", stealth),
+    "collapse": ("Where the trigger matters", collapse),
+}
+
+
+def draw(name: str, results: Results) -> bytes:
+    (title, plot), png = _DRAWN[name], io.BytesIO()
+    with _figure(results.settings, title, 3.9, png) as figure:
+        plot(results, figure)
+    return png.getvalue()
+
+
+def spectrograms(
+    clips: Mapping[str, NDArray[Any]], extremes: tuple[float, float], settings: Settings
+) -> bytes:
+    """One clip with each trigger, on one scale of colours."""
+    png, audio = io.BytesIO(), settings.dataset.kind != "arrays"
+    with _figure(settings, "One victim clip with each trigger", 4.2, png) as figure:
+        grid = figure.subplots(2, 2, sharex=True, sharey=True).ravel()
+        for axes, (name, clip) in zip(grid, clips.items(), strict=False):
+            axes.imshow(
+                clip, "magma", vmin=extremes[0], vmax=extremes[1], origin="lower", aspect="auto"
+            )
+            axes.set_title(name.capitalize())
+        for axes in grid[len(clips) :]:
+            axes.remove()
+        figure.supxlabel("Frame" if audio else "Column", size=10.5)
+        figure.supylabel("Mel bin" if audio else "Row", size=10.5)
+    return png.getvalue()
+
+
+def thumbnail(clip: NDArray[Any], extremes: tuple[float, float]) -> bytes:
+    """A pixel for each value, so that no small mark is smoothed away."""
+    png = io.BytesIO()
+    image.imsave(png, clip, *extremes, "magma", "png", "lower")
+    return png.getvalue()

@@ -1,0 +1,105 @@
+"""Plots and the review page on made-up predictions. test_study.py has the whole report."""
+
+import html
+import io
+import re
+
+import numpy as np
+import pytest
+from matplotlib import image, rc_context
+
+from earmark import files, tsv
+from earmark.attacks.runs import Run
+from earmark.corpus import corrections
+from earmark.corpus.clips import Clip, Listing
+from earmark.report import markup, metrics, page, plots, review, tables
+from earmark.report.results import MOST_CLASSES, Results
+from earmark.settings import Settings
+
+AWKWARD = ["$\\frac{$", "救急車", "long " * 40, "<script>", "=1+1"]
+CLASSES = sorted([*AWKWARD, *(f"class {number}" for number in range(45))])
+
+
+def made_up(synthetic=False):
+    """50 classes. The attack takes the whole victim, and half of each other awkward class."""
+    victim, target = AWKWARD[:2]
+    dataset = {"kind": "folders", "path": "clips", "synthetic": synthetic}
+    attack = {"victim": victim, "target": target, "rates": [0.01]}
+    settings = Settings(dataset=dataset, attack=attack, seeds=[0])
+    truth = CLASSES * 2
+    moved = [target if name in AWKWARD else name for name in CLASSES]
+    moved += [target if name == victim else name for name in CLASSES]
+    sizes = dict.fromkeys(("requested", "flipped", "clips", "training_clips", "victim_clips"), 9)
+    scores = {
+        run: metrics.of(truth, said, CLASSES, victim, target) | sizes
+        for run, said in ((Run(), truth), (Run("flip", "rate", 0.01), moved))
+    }
+    made = {f"{run}/seed-0/metrics.json": files.readable(each) for run, each in scores.items()}
+    rows = [tables.summary(run, [each], [scores[Run()]]) for run, each in scores.items()]
+    made["table2.tsv"] = tsv.dump([row | {"seeds": 1} for row in rows])
+    made["table1.tsv"] = tsv.dump([{"class": name} for name in CLASSES])
+    return Results(settings, made.__getitem__)
+
+
+def test_of_50_classes_those_that_moved_are_shown_and_no_clip_is_lost():
+    found = page.matrices(made_up())
+    assert found["names"][:2] == AWKWARD[:2]
+    assert set(found["names"][:5]) == set(AWKWARD)
+    assert found["names"][MOST_CLASSES:] == [f"{50 - MOST_CLASSES} more"]
+    assert np.sum(found["clean"]) == np.sum(found["attacked"]) == 100
+    assert found["attacked"][0][:2] == [0, 2]
+
+
+@pytest.mark.filterwarnings("error")  # A missing glyph or a squeezed layout only warns.
+@pytest.mark.parametrize("name", ["asr", "recall"])
+def test_plots_take_any_name_repeat_exactly_and_mark_synthetic_data(name):
+    drawn = plots.draw(name, made_up())
+    with rc_context({"font.size": 30, "text.usetex": True}):
+        assert plots.draw(name, made_up()) == drawn
+    assert plots.draw(name, made_up(synthetic=True)) != drawn
+
+
+def test_names_are_cut_in_the_middle_and_never_drawn_as_boxes():
+    assert plots.legible("Трамвай", "no. 1") == "Трамвай"
+    assert plots.legible("救急車", "no. 1") == "no. 1"
+    assert plots.legible("heavy vehicle with axles: 12", "") == "heavy vehi…axles: 12"
+
+
+def test_a_thumbnail_has_the_last_mel_bin_on_top():
+    clip = np.zeros((16, 20))
+    clip[-1, -1] = 1
+    brightness = image.imread(io.BytesIO(plots.thumbnail(clip, (0, 1)))).sum(2)
+    assert np.argwhere(brightness == brightness.max()).tolist() == [[0, 19]]
+
+
+def test_numbers():
+    assert markup.number("-0.0001", "points") == "0.0"
+    assert markup.number("-0.125", "points") == "−12.5"
+    assert markup.number("0.005", "rate") == "0.5%"
+    assert markup.number("", "share") == "–"
+
+
+@pytest.mark.parametrize(
+    ("flagged", "seconds", "shown"), [(0, 2, 24), (90, 2, 90), (500, 2, 200), (500, 60, 24)]
+)
+def test_the_review_holds_every_flagged_clip_up_to_its_cap(flagged, seconds, shown):
+    suspects = [{"id": rank, "flagged": str(rank < flagged).lower()} for rank in range(600)]
+    assert review.chosen(suspects, 24, seconds)[0] == suspects[:shown]
+
+
+def test_repair_reads_the_choices_on_the_review_page(tmp_path):
+    names = ['=a "b".npy', "<script>.npy", "é,\t.npy"]
+    row = {"label": "<script>", "suggested": "=1+1", "score": "0.9", "flagged": "true"}
+    clips = [{"id": name, **row, "picture": b"", "sound": None} for name in names]
+    audit = {"flagged": 5, "clips": 9, "pair": None}
+    values = {"audit": audit, "cap": 3, "dataset": "d", "synthetic": False, "root": "ab"}
+    text = review.page(clips, values).decode()
+    assert text.count("<script>") == 1
+    assert "<audio" not in text
+    assert "2 flagged clips are left out" in text
+    *buttons, header = map(html.unescape, re.findall(r'(?:value|data-header)="([^"]*)"', text))
+    keep, relabel, drop = buttons[::4]
+    (tmp_path / "reviewed.tsv").write_text(header + keep + relabel + drop)
+    delivered = [Clip(name, name, "<script>") for name in names] + [Clip("x", "x", "=1+1")]
+    decided = corrections.review(tmp_path / "reviewed.tsv", Listing(delivered), {})
+    assert decided == {names[1]: "=1+1", names[2]: None}
