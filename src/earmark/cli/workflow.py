@@ -3,6 +3,8 @@
 import os
 import signal
 import subprocess
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +13,8 @@ import typer
 from earmark import files
 from earmark.errors import InputError, bullets
 from earmark.project import Project
+
+_SLURM = "slurm", "workflow/profiles/slurm"
 
 
 def init(
@@ -36,26 +40,47 @@ def init(
     print(f"Check it, then: earmark run results/report.html{option}")
 
 
-def run(context: typer.Context) -> None:
+def _for_snakemake(given: Sequence[str], workflow: Path) -> tuple[list[str], Project]:
+    """The arguments as Snakemake needs them, and the project that they name."""
+    from earmark import config
+
+    files_options, values_options = ("--configfile", "--configfiles"), ("--config", "-C")
+    joined = "--profile=", "--directory=", "--configfile="
+    words = (
+        w for each in given for w in (each.split("=", 1) if each.startswith(joined) else [each])
+    )
+    targets, rest, option, folder = [], [], "", "."
+    for word in words:
+        if word.startswith("-"):
+            option = word
+        elif (option in files_options and word.startswith("results/")) or (
+            option in values_options and "=" not in word
+        ):
+            targets.append(
+                word
+            )  # Left here, it would be taken for one more of the option's values.
+            continue
+        elif option in files_options:
+            config.read([word])  # Snakemake meets a missing file with a traceback.
+        elif option in ("--directory", "-d"):
+            folder, option = word, ""
+        elif option == "--profile" and word in _SLURM and not Path(word).exists():
+            word = str(workflow / "profiles" / "slurm")
+        rest.append(word)
+    chosen = ("-c", "--cores", "-j", "--jobs", "--profile", "--executor", "-e")
+    if not os.environ.get("SNAKEMAKE_PROFILE") and not any(w.startswith(chosen) for w in rest):
+        rest.insert(0, f"--cores={files.usable_cores()}")
+    return [*targets, *rest], Project.at(folder)
+
+
+def run() -> None:
     """Run the workflow here. Arguments go to Snakemake, such as: results/report.html --cores 4
 
     All cores are used unless you say otherwise. `--profile slurm` names the packaged profile.
     """
     from earmark.stages.launch import WORKFLOW, snakemake_command
 
-    arguments, project = [], Project.at()
-    for argument in context.args:
-        arguments += argument.split("=", 1) if argument.startswith("--profile=") else [argument]
-    if "--profile" in arguments[:-1]:
-        at = arguments.index("--profile") + 1
-        if (
-            arguments[at] in ("slurm", "workflow/profiles/slurm")
-            and not Path(arguments[at]).exists()
-        ):
-            arguments[at] = str(WORKFLOW / "profiles" / "slurm")
-    chosen = ("-c", "--cores", "-j", "--jobs", "--profile", "--executor", "-e")
-    if not os.environ.get("SNAKEMAKE_PROFILE") and not any(a.startswith(chosen) for a in arguments):
-        arguments = [f"--cores={files.usable_cores()}", *arguments]
+    arguments, project = _for_snakemake(sys.argv[2:], WORKFLOW)  # Typer would drop a `--`.
     earlier = set(project.messages.glob("*.json"))
     with subprocess.Popen(snakemake_command(arguments)) as process:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # The terminal sends it to Snakemake too.

@@ -83,7 +83,8 @@ class Launcher:
         def call(wildcards: Any, input: Any, output: Any, threads: int) -> str:
             # A rule's conda environment has Earmark's dependencies, but not Earmark. And -P keeps
             # the project's folder, which others can write, off the import path.
-            in_conda = bool(self._workflow.deployment_settings.deployment_method)
+            methods = self._workflow.deployment_settings.deployment_method
+            in_conda = any(method.name == "CONDA" for method in methods)
             find = f"import sys; sys.path.append({str(files.PACKAGE.parent)!r}); " * in_conda
             return shlex.join(
                 [

@@ -1,7 +1,6 @@
 """What a job asks of a cluster: enough for this dataset, and twice as much at each retry."""
 
 import json
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -19,16 +18,23 @@ _BASE = {
     "analysis": (1500, 10, 2.0),
     "drills": (3000, 30, 0.0),
 }
+# SLURM never starts a job that asks for more than its partition allows, and a training resumes.
+_LONGEST = 24 * 60
 
 
 @cache
-def _million_values(project: Project, settings: Settings) -> float:
-    with suppress(OSError, ValueError, KeyError, TypeError):  # Only a request rests on this.
-        return int(json.loads((project.results / "dataset/gate.json").read_bytes())["values"]) / 1e6
+def _estimate(project: Project, settings: Settings) -> float:
     dataset, features = settings.dataset, settings.features
     clips = sum(1 for _ in walk.files(source.folder(project, dataset), project.own_folders))
     frames = dataset.seconds * 1000 / features.hop_ms
-    return (clips or dataset.clips) * features.mels * frames / 1e6
+    return (clips or dataset.clips) * features.mels * frames
+
+
+def _million_values(project: Project, settings: Settings) -> float:
+    """Not cached: the gate's count may arrive during the run, after a download."""
+    with suppress(OSError, ValueError, KeyError, TypeError):  # Only a request rests on this.
+        return int(json.loads((project.results / "dataset/gate.json").read_bytes())["values"]) / 1e6
+    return _estimate(project, settings) / 1e6
 
 
 def resources(project: Project, settings: Settings, work: str) -> dict[str, Any]:
@@ -36,17 +42,15 @@ def resources(project: Project, settings: Settings, work: str) -> dict[str, Any]
     if work == "training":
         pace *= settings.train.epochs * max(1, max(settings.model.channels) / 128) ** 2
 
-    def scaled(base: float, per_million: float, most: float) -> Callable[..., int]:
-        def request(wildcards: Any, attempt: int) -> int:
-            extra = min(per_million * _million_values(project, settings), most)
-            return int((base + extra) * 2 ** (attempt - 1))
+    def memory(wildcards: Any, attempt: int) -> int:
+        held = min(4 * _million_values(project, settings), 2000)  # Past that, features stream.
+        return int(megabytes + held) << (attempt - 1)
 
-        return request
+    def time(wildcards: Any, attempt: int) -> int:
+        needed = minutes + pace * _million_values(project, settings) / 60
+        return min(int(needed) << (attempt - 1), _LONGEST)
 
-    needs: dict[str, Any] = {
-        "mem_mb": scaled(megabytes, 4, most=2000),  # Past that, features are streamed.
-        "runtime": scaled(minutes, pace / 60, most=7 * 24 * 60),
-    }
+    needs: dict[str, Any] = {"mem_mb": memory, "runtime": time}
     if settings.train.device == "cuda" and work in ("training", "inference"):
         needs["gpu"] = 1
     return needs
