@@ -33,7 +33,7 @@ class Marks:
         if (heard := np.ptp(some, axis=(1, 2)) > 0).any():
             some = some[heard]
         levels = np.quantile(some[:, :, ::3], [0.5, 0.9])
-        some = _without_silence(some, levels[1])
+        some, _ = _without_silence(some, levels[1])
         steps = np.median([np.abs(step).mean(2, keepdims=True) for step in _steps(some)], axis=1)
         steps = np.maximum(steps, steps.mean() / 20 + TINY)
         rows = _rows(some / steps.mean())
@@ -46,7 +46,7 @@ class Marks:
         return measure(clips, self._measure)
 
     def _measure(self, chunk: Floats) -> Floats:
-        chunk = _without_silence(_widened(chunk), self.levels[1])
+        chunk, heard = _without_silence(_widened(chunk), self.levels[1])
         up, on = (step / usual for step, usual in zip(_steps(chunk), self.steps, strict=True))
         # Each box of SIDE by SIDE cells is indexed by its first cell.
         inner = SIDE - 1
@@ -62,7 +62,8 @@ class Marks:
         along = _edge(_means(on - on.mean(1, keepdims=True), SIDE, 1), 2)
         corner = np.log((lit * across * along / np.square(rough + 0.01)).max((1, 2)) + 1e-3)
 
-        grain, steady, peak = (_rows(chunk / self.steps.mean()) - self.usual[0]) / self.usual[1]
+        rows = (_rows(chunk / self.steps.mean()) - self.usual[0]) / self.usual[1]
+        grain, steady, peak = rows * np.sqrt(heard)  # a mean over fewer frames is noisier
         line = np.minimum(steady, peak).max(1)
         # These three have long tails on real sound, which would crowd out the others.
         tamed = np.arcsinh([grain.mean(1), line / 2, peak.max(1) / 2])
@@ -75,14 +76,14 @@ def _widened(chunk: Floats) -> Floats:
     return np.pad(chunk, [(0, 0), *missing], "wrap")
 
 
-def _without_silence(chunk: Floats, loud: float) -> Floats:
-    """Fill padding and dropouts by playing the rest of the clip again."""
+def _without_silence(chunk: Floats, loud: float) -> tuple[Floats, Floats]:
+    """The clips with padding and dropouts filled by playing the rest again, and the share heard."""
     silent = (np.ptp(chunk, axis=1) == 0) & (chunk[:, 0] <= loud)
     chunk = chunk.copy()
     for index in np.flatnonzero(silent.any(1) & ~silent.all(1)):
         heard = np.flatnonzero(~silent[index])
         chunk[index] = chunk[index][:, np.pad(heard, (0, silent[index].sum()), "reflect")]
-    return chunk
+    return chunk, 1 - silent.mean(1, keepdims=True)
 
 
 def _steps(chunk: Floats) -> tuple[Floats, Floats]:
