@@ -5,7 +5,7 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from harness import MODEL, POISONED
+from harness import MODEL, POISONED, trainings
 
 from earmark.drills import attacks
 from earmark.drills.scratch import overwrite

@@ -13,6 +13,7 @@ from earmark.project import Project
 from earmark.settings import Settings
 from earmark.stages import freshness
 from earmark.stages.launch import snakemake_command
+from earmark.trust.ledger import Ledger
 
 VICTIM, TARGET = "Truck", "Car"
 _CONFIG = {
@@ -72,6 +73,7 @@ class Scratch:
         copy = Scratch(folder)
         shutil.copytree(self.folder, folder)
         (copy.project.state.parent / self.project.state.name).rename(copy.project.state)
+        Ledger(copy.project).leave_hint()
         shards = json.loads((copy.project.results / "dataset/commitment.json").read_bytes())[
             "shards"
         ]
