@@ -21,7 +21,7 @@ CLEAN = runs.Run()
 wildcard_constraints:
     run=runs.PATTERN.replace("(?:", "(").replace("(", "(?:"),
     seed=r"0|[1-9]\d*",
-    count=r"\d+",
+    flips=r"\d+",
     trigger="|".join(runs.TRIGGERS.values()),
 
 
@@ -76,7 +76,7 @@ def threshold_probes(wildcards):
 
     def read(name):
         count = name.partition("count-")[2].removesuffix(".tsv")
-        job = checkpoints.probe.get(count=count) if count else checkpoints.first_probes.get()
+        job = checkpoints.probe.get(flips=count) if count else checkpoints.first_probes.get()
         asked.append(f"results/{name}")
         return tsv.load(Path(job.output[0]).read_bytes())
 

@@ -131,11 +131,11 @@ checkpoint probe:
     """One more count of flips for the search."""
     input:
         signed(GATE),
-        lambda wildcards: paired([runs.Run("flip", "count", int(wildcards["count"]))]),
+        lambda wildcards: paired([runs.Run("flip", "count", int(wildcards.flips))]),
     output:
-        signed("results/threshold/count-{count}.tsv"),
+        signed("results/threshold/count-{flips}.tsv"),
     log:
-        "logs/threshold/count-{count}.log",
+        "logs/threshold/count-{flips}.log",
     localrule: True
     conda:
         ENV

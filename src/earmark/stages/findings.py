@@ -92,7 +92,7 @@ def stealth(job: Job) -> Outputs:
 
 def probe(job: Job) -> Outputs:
     """What the threshold search knows at the start, or learns from one count of flips."""
-    count = job.wildcards.get("count")
+    count = job.wildcards.get("flips")
     runs = [Run("flip", "count", int(count))] if count else plan.sweep(job.settings)
     name = f"count-{count}.tsv" if count else "start.tsv"
     return publish(job, name, "", [summarise(job, run) for run in runs], ())
