@@ -1,19 +1,21 @@
-"""Bringing the shards up to date with the audio."""
+"""Bringing the shards up to date with the audio, reading each file once."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
 
 from earmark import files
 from earmark.errors import DigestError, InputError
-from earmark.features import shards
+from earmark.features import decode, shards
 from earmark.features.extract import Extractor
 from earmark.features.shards import Shard
 from earmark.progress import Progress
 from earmark.settings import Settings
 from earmark.trust.store import Store
-
-_BATCH_BYTES = 64 * 2**20
 
 
 def code_digest() -> str:
@@ -25,77 +27,87 @@ def extractor(settings: Settings) -> Extractor:
     return Extractor(settings.features, settings.dataset.seconds, settings.dataset.kind == "arrays")
 
 
-@dataclass(frozen=True)
-class Source:
-    id: str
-    path: str
-    size: int
+def read_clip(path: Path | str, name: str, digest: str | None = None) -> bytes:
+    """The file's bytes, which must have `digest` if one is given."""
+    try:
+        with open(path, "rb", buffering=0) as stream:  # noqa: PTH123 - a Path per clip is slow
+            if os.fstat(stream.fileno()).st_size > decode.MAX_BYTES:
+                raise InputError(
+                    f"{name} is over the limit of {decode.MAX_BYTES >> 20} MiB. Cut it into clips."
+                )
+            data = stream.read()
+    except OSError as error:
+        raise InputError(
+            f"{name} cannot be read ({error.strerror}). Check the path and its permissions."
+        ) from None
+    if digest and files.sha256(data) != digest:
+        raise DigestError(f"{name} has changed since it was hashed. See `earmark diff`.")
+    return data
 
 
 @dataclass
 class Built:
+    audio: dict[str, str] = field(default_factory=dict)  # each clip's hash, by id
     shards: list[Shard] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
-def read_audio(path: Path | str, name: str, digest: str) -> bytes:
-    """The file's bytes, if they still have that hash."""
-    data = Path(path).read_bytes()
-    if files.sha256(data) != digest:
-        raise DigestError(f"{name} has changed since it was hashed. See `earmark diff`.")
-    return data
-
-
 def update(
     known: Sequence[Shard],
-    sources: Mapping[str, Source],
+    paths: Mapping[str, str],
     settings: Settings,
     store: Store | None,
     threads: int,
 ) -> Built:
-    """Shards for every audio hash in `sources`. With no store, nothing is checked or written."""
-    built, batches = Built(), []
-    wanted = [shard for shard in known if not sources.keys().isdisjoint(shard.audio)]
-    intact = files.in_threads(lambda shard: not store or store.holds(shard.sha256), wanted, threads)
-    for shard, whole in zip(wanted, intact, strict=True):
-        if whole or not store:
+    """Hash the clips in `paths`, given by id, and compute the features that no shard holds.
+
+    With no store, shards are neither checked nor written.
+    """
+    built, progress = Built(), Progress("clips read:", len(paths))
+
+    def read(names: Sequence[str], skip: Container[str]) -> None:
+        extract, arrays = None, dict[str, NDArray[Any]]()
+        for name in names:
+            try:
+                data = read_clip(paths[name], name, built.audio.get(name))
+                digest = built.audio[name] = files.sha256(data)
+            except InputError as error:
+                built.problems.append(str(error))
+                continue
+            if digest in skip:
+                continue
+            extract = extract or extractor(settings)
+            try:
+                arrays[digest] = extract(data, name)
+            except InputError as error:
+                built.problems.append(str(error))
+                continue
+            if len(arrays) * arrays[digest].nbytes >= shards.MAX_BYTES:
+                built.shards.extend(shards.write(store, arrays))
+                arrays.clear()
+        built.shards.extend(shards.write(store, arrays))
+
+    def first_pass(start: int) -> None:
+        read(batch := names[start : start + shards.MAX_CLIPS], covered)
+        progress(len(batch))
+
+    def keep_or_rebuild(shard: Shard) -> None:
+        if not store or store.holds(shard.sha256):
             built.shards.append(shard)
-            continue
+            return
         fault = "damaged" if store.path(shard.sha256).exists() else "missing"
         built.notes.append(f"The shard {shard.sha256} was {fault}. It is rebuilt from the audio.")
         store.set_aside(shard.sha256)
-        batches.append([audio for audio in shard.audio if audio in sources])
-    covered = {audio for shard in wanted for audio in shard.audio}
-    batches += _batches({audio: sources[audio] for audio in sources if audio not in covered})
-    progress = Progress("features:", sum(map(len, batches)))
+        read([with_audio[audio] for audio in shard.audio if audio in with_audio], ())
 
-    def compute(batch: list[str]) -> list[Shard]:
-        extract, arrays = extractor(settings), {}
-        for audio in batch:
-            name, path = sources[audio].id, sources[audio].path
-            try:
-                arrays[audio] = extract(read_audio(path, name, audio), name)
-            except InputError as error:
-                built.problems.append(str(error))
-        progress(len(batch))
-        return shards.write(store, arrays)
-
-    built.shards += [
-        shard for made in files.in_threads(compute, batches, threads) for shard in made
-    ]
-    built.shards.sort(key=lambda shard: shard.sha256)
+    names, covered = list(paths), {audio for shard in known for audio in shard.audio}
+    files.in_threads(first_pass, range(0, len(names), shards.MAX_CLIPS), threads)
+    with_audio = {digest: name for name, digest in built.audio.items()}
+    wanted = [shard for shard in known if not with_audio.keys().isdisjoint(shard.audio)]
+    files.in_threads(keep_or_rebuild, wanted, threads)
+    # Threads finish in any order.
+    built.shards.sort(key=lambda shard: (shard.sha256, shard.audio))
     built.problems.sort()
+    built.notes.sort()
     return built
-
-
-def _batches(sources: Mapping[str, Source]) -> list[list[str]]:
-    batches: list[list[str]] = []
-    filled = 0
-    for audio, source in sources.items():
-        if not batches or len(batches[-1]) == shards.MAX_CLIPS or filled > _BATCH_BYTES:
-            batches.append([])
-            filled = 0
-        batches[-1].append(audio)
-        filled += source.size
-    return batches

@@ -220,10 +220,6 @@ def _whole_chunks(data: bytes, name: str) -> bytes:
     return data
 
 
-def too_large(name: str) -> str:
-    return f"{name} is over the limit of {MAX_BYTES >> 20} MiB for one clip. Cut it into clips."
-
-
 def wav(wave: Wave, rate: int) -> bytes:
     """A 16-bit WAV file, for a person to listen to."""
     buffer = io.BytesIO()

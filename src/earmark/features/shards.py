@@ -17,6 +17,7 @@ from earmark import files
 from earmark.trust.store import Store
 
 MAX_CLIPS = 128
+MAX_BYTES = 32 * 2**20
 
 
 def feature_hash(array: NDArray[Any]) -> str:

@@ -56,7 +56,7 @@ class Data:
             raise InputError("A tone needs audio, and this dataset holds arrays. Use `backdoor/`.")
         path = source.folder(self._job.project, dataset) / self.clips[sample.id]["file"]
         return self.extractor.waveform(
-            build.read_audio(path, sample.id, sample.audio_sha256), sample.id
+            build.read_clip(path, sample.id, sample.audio_sha256), sample.id
         )
 
     def toned(self, sample: Sample) -> NDArray[np.float64]:

@@ -1,19 +1,15 @@
 """From a dataset's files to the samples that a root commits to. Every byte is hashed afresh."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from earmark import files
 from earmark.corpus import corrections, reading, source, split
 from earmark.corpus.clips import Clip, Listing
 from earmark.errors import InputError, IntegrityError, RootMismatchError, bullets, nearest
-from earmark.features import build, decode, shards
-from earmark.features.build import Source
+from earmark.features import build, shards
 from earmark.features.shards import Shard
-from earmark.progress import Progress
 from earmark.settings import Settings
 from earmark.trust import gate
 from earmark.trust.ledger import Ledger
@@ -41,18 +37,20 @@ def ingest(ledger: Ledger, settings: Settings, threads: int, write: bool = True)
     folder = source.folder(project, dataset)
     listing = reading.read(dataset, settings.split, folder, project.own_folders)
     corrections.apply(listing, corrections.load(project.corrections(dataset.name)))
-    audio, sources = _hash(listing, os.fspath(folder), threads)
+    paths = {clip.id: f"{folder}/{clip.file}" for clip in listing.clips}
 
     code, memo = build.code_digest(), Memo(Store(project.store), ledger)
     recipe = {"shards": dataset.name, "code": code, **settings.flat(*_FEATURE_SETTINGS)}
     index = memo.get(recipe)
     known = shards.load_index(index) if index else []
-    built = build.update(known, sources, settings, memo.store if write else None, threads)
+    built = build.update(known, paths, settings, memo.store if write else None, threads)
     if write and built.shards != known:
         memo.put(recipe, shards.dump_index(built.shards))
+    audio, usable = built.audio, _of_one_shape(built)
     listing.problems += built.problems
-    listing.notes += built.notes
-    usable = _of_one_shape(built.shards, sources, listing)
+    listing.notes += built.notes[:10]
+    if len(built.notes) > 10:
+        listing.notes.append(f"So are {len(built.notes) - 10:,} more shards.")
     features = {a: f for shard in usable for a, f in zip(shard.audio, shard.features, strict=True)}
 
     clips = [clip for clip in listing.clips if audio.get(clip.id) in features]
@@ -117,44 +115,18 @@ def approve_first_use(
     )
 
 
-def _hash(listing: Listing, folder: str, threads: int) -> tuple[dict[str, str], dict[str, Source]]:
-    """Each clip's audio hash, and one file for each hash."""
-    progress = Progress("hashed:", len(listing.clips))
-
-    def one(clip: Clip) -> tuple[str, Source] | str:
-        path = f"{folder}/{clip.file}"
-        progress()
-        try:
-            if (size := os.stat(path).st_size) > decode.MAX_BYTES:  # noqa: PTH116
-                return decode.too_large(clip.id)
-            return files.sha256_file(path), Source(clip.id, path, size)
-        except OSError as error:
-            return f"{clip.id} cannot be read ({error.strerror}). Restore it, or its permissions."
-
-    results = files.in_threads(one, listing.clips, threads)
-    listing.problems += [result for result in results if isinstance(result, str)]
-    hashed = [result for result in results if not isinstance(result, str)]
-    sources: dict[str, Source] = {}
-    for digest, found in hashed:
-        if digest in sources:  # What is wrong with one copy is wrong with all, so name them all.
-            found = Source(f"{sources[digest].id[:2000]}, {found.id}", found.path, found.size)
-        sources[digest] = found
-    return {found.id: digest for digest, found in hashed}, sources
-
-
-def _of_one_shape(
-    found: list[Shard], sources: Mapping[str, Source], listing: Listing
-) -> list[Shard]:
-    counts = Counter(tuple(s.shape) for s in found for audio in s.audio if audio in sources)
-    usual = list(counts.most_common(1)[0][0]) if counts else []
-    listing.problems += [
-        f"{sources[audio].id} has shape {shard.shape}, but most samples have {usual}. Resize it."
-        for shard in found
-        if shard.shape != usual
-        for audio in shard.audio
-        if audio in sources
-    ]
-    return [shard for shard in found if shard.shape == usual]
+def _of_one_shape(built: build.Built) -> list[Shard]:
+    """The shards of the commonest shape. Every clip of another shape is a problem."""
+    shape_of = {audio: tuple(shard.shape) for shard in built.shards for audio in shard.audio}
+    shapes = {name: shape_of[audio] for name, audio in built.audio.items() if audio in shape_of}
+    counts = Counter(shapes.values())
+    usual = max(sorted(counts), key=counts.__getitem__, default=())
+    built.problems += sorted(
+        f"{name} has shape {list(shape)}, but most samples have {list(usual)}. Resize it."
+        for name, shape in shapes.items()
+        if shape != usual
+    )
+    return [shard for shard in built.shards if tuple(shard.shape) == usual]
 
 
 def _approved_splits(ledger: Ledger, settings: Settings) -> dict[str, str]:

@@ -10,8 +10,8 @@ from scipy.special import softmax
 
 from earmark.corpus import walk
 from earmark.corpus.names import ARRAYS, AUDIO
-from earmark.errors import DigestError, InputError, explain
-from earmark.features import decode
+from earmark.errors import DigestError, InputError
+from earmark.features import build
 from earmark.features.extract import Extractor
 from earmark.model.classifier import Classifier
 from earmark.report import bom
@@ -54,15 +54,13 @@ def predict(ledger: Ledger, model: Artifact, paths: Sequence[Path]) -> tuple[lis
 
     def features(path: Path) -> NDArray[Any] | None:
         try:
-            if path.stat().st_size > decode.MAX_BYTES:
-                raise InputError(decode.too_large(str(path)))
-            array = extract(path.read_bytes(), str(path))
+            array = extract(build.read_clip(path, str(path)), str(path))
             if array.shape != classifier.shape:
                 raise InputError(
                     f"{path} has shape {array.shape}, not {classifier.shape}. Resize it."
                 )
-        except (InputError, OSError) as error:
-            problems.append(explain(error)[0].removeprefix("✗ "))
+        except InputError as error:
+            problems.append(str(error))
             return None
         return array
 
