@@ -18,7 +18,7 @@ def test_the_supplier_of_the_flips_comes_first(delivery):
     assert (first.group, first.clips, first.victim, first.target) == ("3", 100, "bus", "car")
     assert first.change == pytest.approx(first.confusion_with - first.confusion_without)
     assert first.change > 3 * second.change
-    assert first.z > 2 > second.z
+    assert first.z > 3 * second.z
 
 
 def test_flipped_clips_have_the_most_influence_without_any_groups(delivery):

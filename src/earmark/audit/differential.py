@@ -118,8 +118,7 @@ def _group_effects(
     # Dividing by 1 - leverage keeps each probe out of its own shadow, to first order.
     reach = ridge.rows[probes] / (1 - ridge.leverage[probes])
     before = _called(predictions)
-    usual = np.array([influence[classes == k].mean(0) for k in range(len(names))]).T
-    spread = np.array([influence[classes == k].std(0) for k in range(len(names))]).T
+    sums, squares, sizes = influence.T @ targets, np.square(influence).T @ targets, targets.sum(0)
     effects = []
     for group, inside in members.items():
         shift = ridge.weights(inside, ridge.surprise(inside, residuals)).astype(np.float32)
@@ -127,11 +126,15 @@ def _group_effects(
         outside = targets[probes] * ~np.isin(probes, inside)[:, None]
         share = (outside / np.maximum(outside.sum(0), 1)).T
         with_it, without = share @ before, share @ after
-        held = targets[inside].sum(0)
+        held, theirs = targets[inside].sum(0), influence[inside].T
+        # Chance is what as many of the other groups' clips, with the same labels, would do.
+        others = np.maximum(sizes - held, 1)
+        usual = (sums - theirs @ targets[inside]) / others
+        variance = (squares - np.square(theirs) @ targets[inside]) / others - np.square(usual)
         excess = np.where(held > 0, with_it - without - usual * held, -np.inf)
         np.fill_diagonal(excess, -np.inf)
         pair = np.unravel_index(excess.argmax(), excess.shape)
-        z = excess[pair] / (spread[pair] * np.sqrt(held[pair[1]]) + 1e-9)
+        z = excess[pair] / np.sqrt(variance[pair] * held[pair[1]]) if variance[pair] > 1e-18 else 0
         figures = with_it[pair], without[pair], with_it[pair] - without[pair], z
         victim, target = names[list(pair)].tolist()
         effects.append(GroupEffect(group, len(inside), victim, target, *map(float, figures)))
