@@ -1,6 +1,8 @@
 """`earmark init` and `run`"""
 
+import errno
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -73,6 +75,12 @@ def _for_snakemake(given: Sequence[str], workflow: Path) -> tuple[list[str], Pro
     return [*targets, *rest], Project.at(folder)
 
 
+def _require_room(folder: Path) -> None:
+    """Snakemake meets a full disk with tracebacks. Some file systems give no size at all."""
+    if folder.exists() and (disk := shutil.disk_usage(folder)).total and disk.free < 2**17:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
+
+
 def run() -> None:
     """Run the workflow here. Arguments go to Snakemake, such as: results/report.html --cores 4
 
@@ -81,11 +89,16 @@ def run() -> None:
     from earmark.stages.launch import WORKFLOW, snakemake_command
 
     arguments, project = _for_snakemake(sys.argv[2:], WORKFLOW)  # Typer would drop a `--`.
+    _require_room(project.root)
     earlier = set(project.messages.glob("*.json"))
     with subprocess.Popen(snakemake_command(arguments)) as process:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # The terminal sends it to Snakemake too.
         signal.signal(signal.SIGTERM, lambda *_: process.terminate())
+    if process.returncode == 0:
+        return
     # Snakemake exits 1 whatever went wrong, but here 1 means that an integrity check failed.
     fresh = set(project.messages.glob("*.json")) != earlier
-    refused = fresh and any(each["status"] == 1 for each in project.read_messages())
-    raise typer.Exit(0 if process.returncode == 0 else 1 if refused else 2)
+    if fresh and any(each["status"] == 1 for each in project.read_messages()):
+        raise typer.Exit(1)
+    _require_room(project.root)
+    raise typer.Exit(2)
