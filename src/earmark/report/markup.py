@@ -25,8 +25,6 @@ def render(template: str, values: Mapping[str, Any]) -> bytes:
         loader=PackageLoader("earmark.report"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.filters |= {"embedded": embedded, "number": number}
     return environment.get_template(template).render(values).encode()

@@ -179,17 +179,19 @@ def draw(name: str, results: Results) -> bytes:
     return png.getvalue()
 
 
-def spectrograms(
-    clips: Mapping[str, NDArray[Any]], extremes: tuple[float, float], settings: Settings
-) -> bytes:
+def _darkest(clip: NDArray[Any]) -> float:
+    """A few very quiet values would otherwise take most of the colours."""
+    return float(np.quantile(clip, 0.02))
+
+
+def spectrograms(clips: Mapping[str, NDArray[Any]], brightest: float, settings: Settings) -> bytes:
     """One clip with each trigger, on one scale of colours."""
     png, audio = io.BytesIO(), settings.dataset.kind != "arrays"
+    darkest = _darkest(clips["clean"])
     with _figure(settings, "One victim clip with each trigger", 4.2, png) as figure:
         grid = figure.subplots(2, 2, sharex=True, sharey=True).ravel()
         for axes, (name, clip) in zip(grid, clips.items(), strict=False):
-            axes.imshow(
-                clip, "magma", vmin=extremes[0], vmax=extremes[1], origin="lower", aspect="auto"
-            )
+            axes.imshow(clip, "magma", vmin=darkest, vmax=brightest, origin="lower", aspect="auto")
             axes.set_title(name.capitalize())
         for axes in grid[len(clips) :]:
             axes.remove()
@@ -198,8 +200,8 @@ def spectrograms(
     return png.getvalue()
 
 
-def thumbnail(clip: NDArray[Any], extremes: tuple[float, float]) -> bytes:
+def thumbnail(clip: NDArray[Any], brightest: float) -> bytes:
     """A pixel for each value, so that no small mark is smoothed away."""
     png = io.BytesIO()
-    image.imsave(png, clip, *extremes, "magma", "png", "lower")
+    image.imsave(png, clip, _darkest(clip), brightest, "magma", "png", "lower")
     return png.getvalue()

@@ -56,10 +56,10 @@ class Interval(NamedTuple):
         return cls(mean, max(least, low), min(1, high))
 
     def share(self) -> str:
-        return f"{self.mean:.1%} [{self.low * 100:.1f}, {self.high * 100:.1f}]"
+        return f"{self.mean:.1%} [{self.low * 100:.1f},\u00a0{self.high * 100:.1f}]"
 
     def points(self) -> str:
-        text = "{:z.1f} points [{:z.1f}, {:z.1f}]".format(*(100 * value for value in self))
+        text = "{:z.1f} points [{:z.1f},\u00a0{:z.1f}]".format(*(100 * value for value in self))
         return text.replace("-", "−")
 
 
@@ -128,7 +128,7 @@ def few_flips(table2: Sequence[Row], like_study: Row | None = None) -> Verdict:
         f"The study reports {study.TABLE2[STUDY_RATE][2]:.1%}, but its {STUDY_RATE:.1%} was "
         f"{STUDY_SHARE:.0%} of its victim's training clips.",
     ]
-    if like_study and int(like_study["flipped"]):
+    if like_study and int(like_study["flipped"]) not in (0, int(row["flipped"])):
         evidence[1] += (
             f" Flipping {_flips(like_study)} here gives {_measure(like_study, 'asr').share()}, a "
             f"lift of {_measure(like_study, 'lift').points()}."
@@ -162,7 +162,7 @@ def hidden(attacks: Sequence[Row]) -> Verdict:
     drop = _drop(row)
     lost = study.TABLE2[0][1] - min(figures[1] for figures in study.TABLE2.values())
     evidence = (
-        f"At a rate of {_rate(row)}, which decides it, accuracy drops by {drop.points()}.",
+        f"At {_rate(row)}, the worst rate for the claim, accuracy drops by {drop.points()}.",
         f"The study's accuracy drops by at most {lost * 100:.1f} points; it gives no interval.",
     )
     if obstacle := _obstacle(real):
