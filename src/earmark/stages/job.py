@@ -69,23 +69,34 @@ class Job:
         synthetic = dataset.synthetic or dataset.kind == "demo"
         return {"dataset": dataset.name, "synthetic": synthetic, "root": self.approval.root}
 
-    def execute(self, inputs: Sequence[str], outputs: Sequence[str]) -> None:
-        """`inputs` and `outputs` are names under results/."""
-        stage, dataset, now = STAGES[self.stage], self.settings.dataset.name, self.settings.flat()
-        bound = self.settings.flat(*stage.settings) if stage.settings else {}
+    def admit(self, inputs: Sequence[str]) -> None:
+        """Verify these files under results/, which the stage may then read."""
+        now = self.settings.flat()
         for name in inputs:
             artifact = self.inputs[name] = attestation.read_result(self.ledger, name)
-            attestation.check_current(artifact, self.ledger, dataset, now)
-            bound |= artifact.attestation.settings
-        self._check_siblings()
+            attestation.check_current(artifact, self.ledger, self.settings.dataset.name, now)
+        for name, artifact in self.inputs.items():
+            for source, digest in artifact.attestation.inputs.items():
+                if source in self.inputs and self.inputs[source].digest != digest:
+                    raise SubstitutionError(
+                        f"results/{name} was made from another results/{source} than the one "
+                        "there now. Delete both and run the workflow again."
+                    )
 
+    def execute(self, inputs: Sequence[str], outputs: Sequence[str]) -> None:
+        """`inputs` and `outputs` are names under results/."""
+        self.admit(inputs)
+        stage = STAGES[self.stage]
         module, function = stage.call.split(":")
         made: Outputs = getattr(import_module(f"earmark.stages.{module}"), function)(self)
 
+        bound = self.settings.flat(*stage.settings) if stage.settings else {}
+        for artifact in self.inputs.values():
+            bound |= artifact.attestation.settings
         contents = {name: made[PurePosixPath(name).name] for name in outputs}
         envelope = Attestation(
             stage=self.stage,
-            dataset=dataset,
+            dataset=self.settings.dataset.name,
             code=files.code_digest(),
             outputs={name: self.memo.store.put(data) for name, data in contents.items()},
             inputs={name: artifact.digest for name, artifact in self.inputs.items()},
@@ -99,13 +110,3 @@ class Job:
         for name, data in contents.items():
             files.write(self.project.results / name, data)
             files.write(attestation.sidecar(self.project.results / name), envelope)
-
-    def _check_siblings(self) -> None:
-        """An input that was made from another input must have been made from these very bytes."""
-        for name, artifact in self.inputs.items():
-            for source, digest in artifact.attestation.inputs.items():
-                if source in self.inputs and self.inputs[source].digest != digest:
-                    raise SubstitutionError(
-                        f"results/{name} was made from another results/{source} than the one "
-                        f"there now. Delete both and run the workflow again."
-                    )

@@ -1,0 +1,61 @@
+"""Print the benchmark's rows as a Markdown table. Run it on an idle machine."""
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+
+from benchmarks import workflow
+from benchmarks.measure import Row, beside
+
+PARTS = "training", "demo", "full", "large", "audit"
+
+
+def training():
+    from benchmarks import training
+
+    for work, other, ours, theirs, target in training.rows(quick=False):
+        yield beside(work, ours, other, theirs, target)
+
+
+def audit():
+    from benchmarks import audit
+
+    if "EARMARK_TEST_DATA" not in os.environ:
+        print("\nThe audit's quality needs real audio: set EARMARK_TEST_DATA.")
+        return
+    print()
+    for row in audit.quality(Path(os.environ["EARMARK_TEST_DATA"])):
+        print(", ".join(f"{name}: {value}" for name, value in row.items()), flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
+    parser.add_argument(
+        "parts",
+        nargs="*",
+        metavar="PART",
+        help="training; demo (the README's command); full (9,710 clips, 5 GB of disk); "
+        "large (those and 97,100 clips, 50 GB); audit (its quality). By default, all.",
+    )
+    parser.add_argument("--scratch", type=Path, help="Where to write the corpora.")
+    args = parser.parse_args()
+    if unknown := set(args.parts) - set(PARTS):
+        parser.error(f"no part is called {unknown.pop()}")
+    parts = args.parts or PARTS
+    with tempfile.TemporaryDirectory(prefix="earmark-benchmark-", dir=args.scratch) as scratch:
+        sections = [training()] if "training" in parts else []
+        sections += [workflow.demo(Path(scratch))] if "demo" in parts else []
+        if {"full", "large"} & set(parts):
+            sections.append(workflow.at_scale(Path(scratch), large="large" in parts))
+        if sections:
+            print(f"| {' | '.join(Row._fields).title()} |\n{'|---' * len(Row._fields)}|")
+        for rows in sections:
+            for row in rows:
+                print(f"| {' | '.join(row)} |", flush=True)
+    if "audit" in parts:
+        audit()
+
+
+if __name__ == "__main__":
+    main()
