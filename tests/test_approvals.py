@@ -52,9 +52,10 @@ def test_added_clips_move_no_other_clip_and_cost_only_their_own_features(lab):
     )
     lab.write_rows(rows[::2] + rows[1:40:2])
     lab.earmark("approve", "--yes")
-    shards = lambda: {
-        p for p in lab.root.glob("store/sha256/*/*") if b"shard 1" in p.read_bytes()[:99]
-    }  # noqa: E731
+
+    def shards():
+        return {p for p in lab.root.glob("store/sha256/*/*") if b"shard 1" in p.read_bytes()[:99]}
+
     before = shards()
     lab.edit_row(lab.first("Car"), label="Tram")
     lab.earmark("approve", "--yes")

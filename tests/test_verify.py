@@ -170,7 +170,7 @@ FAULTS = {
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_is_refused_by_name(lab, fault):
     named = FAULTS[fault](lab)
-    assert named in lab.earmark("verify", status=1)
+    assert named in "\n".join(json.loads(lab.earmark("verify", "--json", status=1))["faults"])
 
 
 def test_every_fault_is_listed(lab):
@@ -178,6 +178,13 @@ def test_every_fault_is_listed(lab):
     found = json.loads(lab.earmark("verify", "--json", status=1))
     assert [any(name in fault for fault in found["faults"]) for name in named] == [True] * 4
     assert (found["ok"], len(found["faults"])) == (False, 4)
+
+
+def test_a_fault_that_many_results_share_is_said_once(lab):
+    older_results(lab)
+    printed = lab.earmark("verify", status=1)
+    assert printed.count("was made from root") == 1
+    assert f"  - {MODEL}\n" in printed
 
 
 def test_harmless_changes_raise_no_alarm_and_train_nothing(lab, tmp_path):

@@ -96,6 +96,8 @@ def approve(
     settings = settings_of(ledger.project, configfile)
     name = settings.dataset.name
     source.provide(ledger.project, settings.dataset)
+    if settings.trust.first_use:
+        ledger.follow_move()
     found, old = _data_now(ledger, settings, write=True), ledger.latest(name)
     require_usable(found, settings)
     shown = manifest.root(found.samples)

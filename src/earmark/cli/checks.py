@@ -1,6 +1,7 @@
 """`earmark verify` and `prove`"""
 
 import os
+import re
 import unicodedata
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -20,7 +21,7 @@ from earmark.cli.options import (
     settings_of,
     show,
 )
-from earmark.errors import InputError, IntegrityError
+from earmark.errors import InputError, IntegrityError, bullets
 from earmark.project import ATTESTATION, Project
 from earmark.trust import attestation, proof
 from earmark.trust.keys import read_pem
@@ -28,6 +29,7 @@ from earmark.trust.ledger import Ledger
 from earmark.trust.lineage import Lineage
 from earmark.trust.log import Approval
 
+_RESULT = re.compile(r"(?<!\S)results/\S+")
 POISONED = (
     "{} is POISONED: it comes from the manifest of a declared attack. "
     "To accept it for an experiment, pass --allow-poisoned."
@@ -161,13 +163,25 @@ def verify(
             outcome.lines.append(f"{path} is POISONED, as its attestation declares.")
         else:
             outcome.faults.append(POISONED.format(path))
-    faults = [f"✗ {fault}" for fault in outcome.faults]
-    ending = (
-        f"Not verified: {len(faults)} fault{'s' * (len(faults) > 1)}." if faults else "✓ Verified."
-    )
-    facts = {"ok": not faults, **outcome.facts, "faults": outcome.faults}
-    show(as_json, facts, [*outcome.lines, *faults, ending])
-    raise typer.Exit(1 if faults else 0)
+    count = len(outcome.faults)
+    ending = f"Not verified: {count:,} fault{'s' * (count > 1)}." if count else "✓ Verified."
+    facts = {"ok": not count, **outcome.facts, "faults": outcome.faults}
+    show(as_json, facts, [*outcome.lines, *_grouped(outcome.faults), ending])
+    raise typer.Exit(1 if count else 0)
+
+
+def _grouped(faults: list[str]) -> list[str]:
+    """A fault that many results share is said once, so that the others stand out."""
+    alike: dict[str, list[str]] = {}
+    for fault in faults:
+        alike.setdefault(_RESULT.sub("each of these", fault, count=1), []).append(fault)
+    lines = []
+    for text, group in alike.items():
+        if len(group) > 3 and (names := [m[0] for each in group if (m := _RESULT.search(each))]):
+            lines.append(f"✗ {text[0].upper()}{text[1:]}\n{bullets(names, len(names))}")
+        else:
+            lines += [f"✗ {fault}" for fault in group]
+    return lines
 
 
 def prove(

@@ -81,6 +81,8 @@ def ingest_for_use(ledger: Ledger, settings: Settings, threads: int) -> Ingested
     """As `ingest`, but problems raise: as a mismatch, if approved data has changed."""
     name = settings.dataset.name
     moved = settings.trust.first_use and ledger.follow_move()
+    if ledger.approved_elsewhere():
+        ledger.in_force(name)  # This is no first use, so that raises.
     found = ingest(ledger, settings, threads)
     if moved:
         found.listing.notes.append("This project was moved or copied, and keeps its approvals.")

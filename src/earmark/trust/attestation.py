@@ -107,17 +107,19 @@ def read_copy(ledger: Ledger, path: Path) -> Artifact:
 
 def approval_of(artifact: Artifact, ledger: Ledger) -> Approval:
     """The good approval that the artifact was made under, whether or not it is the latest."""
-    signed = artifact.attestation
+    signed, shown = artifact.attestation, f"results/{artifact.name}"
+    if signed.stage == "external":
+        shown = artifact.name
     for approval in ledger.history(signed.dataset):
         if approval.id == signed.approval and approval.root == signed.root:
             if ledger.void(approval):
                 raise SignatureError(
-                    f"{artifact.name} rests on approval {approval.index}, whose key is revoked. "
+                    f"{shown} rests on approval {approval.index}, whose key is revoked. "
                     "Approve the data again, and run the workflow."
                 )
             return approval
     raise IntegrityError(
-        f"{artifact.name} rests on an approval that is not in {ledger.path}: the log is shortened, "
+        f"{shown} rests on an approval that is not in {ledger.path}: the log is shortened, "
         "forked or another project's. Take the full one with `earmark log import`."
     )
 

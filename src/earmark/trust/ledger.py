@@ -57,6 +57,13 @@ class Ledger:
 
     def in_force(self, dataset: str) -> Approval:
         approval = self.latest(dataset)
+        if approval is None and self.approved_elsewhere():
+            raise IntegrityError(
+                f"{self.project.root} was approved before, but {self.project.home} has no "
+                "approvals for that path. Take the curator's with `earmark log import`, or review "
+                "the data yourself with `earmark approve`. If you only moved the project, run the "
+                "workflow once with the same EARMARK_HOME."
+            )
         if approval is None:
             raise IntegrityError(
                 f"Dataset '{dataset}' has no approval in {self.project.root}. Review it with "
@@ -140,21 +147,19 @@ class Ledger:
         self._save(log)
         return len(self.approvals) - before
 
+    def approved_elsewhere(self) -> bool:
+        """Whether the project says that it has been approved, while its path has no approvals."""
+        return not self.approvals and self._origin.exists()
+
     def follow_move(self) -> bool:
         """Give a moved or copied project the approvals that it had, and say whether it got any.
 
         The project's own hint is no proof, so this is only as safe as approval on first use.
         """
-        if self.approvals or not self._origin.exists():
+        hint = self._origin.read_text(errors="replace").strip() if self.approved_elsewhere() else ""
+        earlier = self.project.state.parent / hint
+        if not re.fullmatch("[0-9a-f]+", hint) or not (earlier / self.path.name).exists():
             return False
-        hint = self._origin.read_text(errors="replace").strip()
-        earlier = self.project.state.with_name(hint if re.fullmatch("[0-9a-f]+", hint) else "none")
-        if not (earlier / self.path.name).exists():
-            raise IntegrityError(
-                f"{self.project.root} was approved before, but its approvals are not in "
-                f"{self.project.home}. Set EARMARK_HOME to where they are, take them with "
-                "`earmark log import`, or review the data yourself with `earmark approve`."
-            )
         notes = shutil.ignore_patterns("last-run.json", "seen.json", self.path.name)
         shutil.copytree(earlier, self.project.state, ignore=notes, dirs_exist_ok=True)
         files.write(self.path, (earlier / self.path.name).read_bytes())
