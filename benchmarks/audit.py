@@ -1,10 +1,11 @@
-"""How well the label audit and the trigger detector do on street-vehicles, over seeds 0 to 4.
+"""How well the label audit and the trigger detector do, over seeds 0 to 4.
 
 A seed fixes the split, the thinning, the flips and the patches. Only the scoring sees them.
 """
 
 import itertools
 import sys
+import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,7 +25,7 @@ from earmark import files, settings
 from earmark.attacks import triggers
 from earmark.audit.labels import audit_labels
 from earmark.audit.trigger import TriggerDetector
-from earmark.corpus import reading, split
+from earmark.corpus import demo, reading, split
 from earmark.features.extract import Extractor
 
 SEEDS = range(5)
@@ -37,8 +38,8 @@ SCORINGS = [
 
 
 class Corpus:
-    def __init__(self, folder: Path) -> None:
-        columns = settings.Columns(group="recordist")
+    def __init__(self, folder: Path, group: str) -> None:
+        columns = settings.Columns(group=group)
         dataset = settings.Dataset(
             kind="table", path=str(folder), table="clips.csv", columns=columns
         )
@@ -68,7 +69,7 @@ class Corpus:
 
 def quality(data: Path) -> Iterator[dict]:
     """Rows of `task`, `case`, `method` and that task's figures, each a mean over the seeds."""
-    corpus = Corpus(data / "street-vehicles")
+    corpus = Corpus(data / "street-vehicles", "recordist")
     yield from _labels(corpus, "bus → car", ("bus", "car"))
     yield from _labels(corpus, "bus → car, 60 buses", ("bus", "car"), buses=60)
     yield from _labels(corpus, "untouched", None)
@@ -78,7 +79,13 @@ def quality(data: Path) -> Iterator[dict]:
         if pair != ("bus", "car"):
             yield from _labels(corpus, " → ".join(pair), pair)
     for method in ("clips", "grouped"):
-        yield from _triggers(corpus, method)
+        yield from _triggers(corpus, f"{method} split", method)
+    with tempfile.TemporaryDirectory() as folder:
+        demo.write(Path(folder), 2400, 2.0, 0)
+        corpus = Corpus(Path(folder), "group")
+    yield from _labels(corpus, "Truck → Car, synthetic demo", ("Truck", "Car"), "grouped")
+    yield from _labels(corpus, "untouched, synthetic demo", None, "grouped")
+    yield from _triggers(corpus, "synthetic demo", "grouped")
 
 
 def _labels(
@@ -150,7 +157,7 @@ def _cleanlab(
                 yield f"{model} {scoring} {adjust}", -score, flagged
 
 
-def _triggers(corpus: Corpus, method: str) -> Iterator[dict]:
+def _triggers(corpus: Corpus, name: str, method: str) -> Iterator[dict]:
     rejected = defaultdict(list)
     for seed in SEEDS:
         train, val, test = (corpus.features[part] for part in corpus.splits(method, seed))
@@ -168,7 +175,7 @@ def _triggers(corpus: Corpus, method: str) -> Iterator[dict]:
         for case, clips in cases.items():
             rejected[case].append(detector.flags(np.array(clips)).mean())
     for case, shares in rejected.items():
-        row = {"task": "triggers", "case": f"{case}, {method} split", "method": "Earmark"}
+        row = {"task": "triggers", "case": f"{case}, {name}", "method": "Earmark"}
         yield row | {"flagged": float(np.mean(shares))}
 
 

@@ -58,7 +58,7 @@ def differential(
     names, classes = encode(clips, labels)
     if len(names) < 2 or len(clips) < SHADOWS:
         return Differential([], [])
-    rows = embed(clips)[:, :DIMENSIONS]
+    rows = embed(clips, DIMENSIONS)
     influence = _influence(rows, classes, len(names))
     victims = np.where(np.eye(len(names))[classes], -np.inf, influence).argmax(1)
     by_clip = [

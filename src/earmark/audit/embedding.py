@@ -105,8 +105,8 @@ class _Kernel:
         return np.asarray(np.exp(exponent, out=exponent))
 
 
-def embed(clips: Clips) -> NDArray[np.float32]:
-    """One row for each clip. Up to LANDMARKS clips, its dot products are the kernel exactly."""
+def embed(clips: Clips, dimensions: int | None = None) -> NDArray[np.float32]:
+    """One row for each clip. In full, and up to LANDMARKS clips, dot products are the kernel."""
     # The labels play no part: favouring a class here would make its lookalikes seem mislabelled.
     chosen = np.random.default_rng(0).permutation(len(clips))[:LANDMARKS]
     landmarks = _describe(clips, np.sort(chosen))
@@ -119,7 +119,7 @@ def embed(clips: Clips) -> NDArray[np.float32]:
 
     among = similarity(landmarks)
     values, vectors = linalg.eigh(among.astype(np.float64), driver="evd")
-    kept = np.flatnonzero(values > 1e-3)[::-1]
+    kept = np.flatnonzero(values > 1e-3)[::-1][:dimensions]
     whiten = (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)
     if len(clips) <= LANDMARKS:
         return np.asarray(among @ whiten, np.float32)
