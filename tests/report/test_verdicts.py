@@ -181,4 +181,6 @@ def test_counts_in_the_studys_words():
 def test_a_certificate_is_said_to_cover_the_patch_only_where_it_does():
     row = {"method": "gaussian", "clips": 40, "median_radius": 1.1, "median_patch": 52.0}
     assert "does not cover" in verdicts.coverage(row | {"covers_patch": 0})
-    assert "on 30 of 40 clips" in verdicts.coverage(row | {"covers_patch": 0.75})
+    sentence = verdicts.coverage(row | {"median_patch": 1.0, "covers_patch": 0.75})
+    assert "radius covers the patch" in sentence
+    assert "Of 40 clips, 30 are" in sentence

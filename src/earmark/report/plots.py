@@ -9,7 +9,6 @@ import numpy as np
 from matplotlib import font_manager, image, style, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
-from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
 from earmark.report import study
@@ -82,7 +81,7 @@ def asr(results: Results, figure: SubFigure) -> None:
     nudge = max(rates[-1], *study.TABLE2) / 70
     theirs = [Interval(mean, *(ends or (mean, mean))) for *_, mean, ends in study.TABLE2.values()]
     seeds = int(rows[0]["seeds"])
-    ours = f"This data, {seeds} seed{'s' * (seeds > 1)}, 95% interval"
+    ours = f"This data, {seeds} seeds, 95% interval" if seeds > 1 else "This data, one seed only"
     axes.axhline(float(rows[0]["asr"]), color=BLUE, lw=1, ls=":", label="This data with no flips")
     _bars(axes, rates, _intervals(rows, "asr"), color=BLUE, marker="o", label=ours, zorder=3)
     looks = {"color": GREY, "marker": "s", "mfc": "white", "ls": "--", "lw": 1}
@@ -149,17 +148,16 @@ def collapse(results: Results, figure: SubFigure) -> None:
     for index, row in enumerate(rows):
         y, x = divmod(index, across)
         text = f"{float(row['asr']) * 100:.0f} → {float(row['triggered_asr']) * 100:.0f}"
+        text += "\n★" * (row["trigger_matters"] == "true")
         color = "white" if abs(gaps[y, x]) > 0.55 else INK
         axes.text(x, y, text, ha="center", va="center", color=color, size=min(10, 36 / across))
-        if row["trigger_matters"] == "true":
-            axes.add_patch(Rectangle((x - 0.47, y - 0.46), 0.94, 0.92, fill=False, ec=INK, lw=1.8))
     for axis, name, some in (
         (axes.xaxis, "poisoned_share", rows[:across]),
         (axes.yaxis, "victim_share", rows[::across]),
     ):
         axis.set_ticks(range(len(some)), [f"{float(row[name]) * 100:.3g}%" for row in some])
     axes.set(xlabel="Share of the victim class poisoned", ylabel="Victim's share of training clips")
-    axes.set_title("ASR in %, without → with the patch. Boxed: clearly learned", size=9.5)
+    axes.set_title("ASR in %, without → with the patch. ★ clearly learned", size=9.5)
     bar = figure.colorbar(drawn, label="Learned gap, in points", ticks=[-1, -0.5, 0, 0.5, 1])
     bar.set_ticklabels(["−100", "−50", "0", "50", "100"])
 

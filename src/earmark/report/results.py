@@ -12,7 +12,7 @@ from earmark import tsv
 from earmark.attacks.runs import Run
 from earmark.settings import Settings
 
-MOST_CLASSES = 12
+MOST_CLASSES = 10
 
 
 @dataclass(frozen=True)

@@ -267,9 +267,9 @@ def coverage(row: Row) -> str:
         "bands": ("The band certificate", "frames"),
     }[row["method"]]
     clips = int(row["clips"])
-    answer = (
-        f"covers the patch, with the right class, on {round(share * clips):,} of {clips:,} clips"
-        if share
-        else f"does not cover the patch, with the right class, on any of {clips:,} clips"
+    answer = "covers" if reach >= patch else "does not cover"
+    return (
+        f"{name} {answer} the patch on a typical clip: its median is {reach:.3g} {unit}, and "
+        f"the patch takes {patch:.3g}. Of {clips:,} clips, {round(share * clips):,} are both "
+        "classified correctly and certified against the patch."
     )
-    return f"{name} {answer}. Its median is {reach:.3g} {unit}, and the patch takes {patch:.3g}."

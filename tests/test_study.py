@@ -1,0 +1,279 @@
+"""One real run of the whole study, on a very small project with hostile class names."""
+
+import re
+import shutil
+from collections import Counter
+
+import pytest
+from cyclonedx.schema import SchemaVersion
+from cyclonedx.validation.json import JsonStrictValidator
+from harness import Lab, trainings
+from playwright.sync_api import sync_playwright
+
+from earmark import files, tsv
+from earmark.report import study
+from earmark.stages.controls import REVIEWED, TIMINGS
+
+pytestmark = pytest.mark.xdist_group("study")
+VICTIM, TARGET = "<script>", "=1+1"
+PAGES = "results/report.html", "results/audit/review.html"
+# The victim is the largest class and most of it is flipped, so that one epoch shows an effect.
+CONFIG = {
+    "dataset": {"columns": {"group": "group"}},
+    "train": {"batch_size": 8, "learning_rate": 0.05},
+    "seeds": [0, 1],
+    "attack": {"victim": VICTIM, "target": TARGET, "rates": [0.35]},
+    "threshold": {"tolerance": 0.9},
+    "collapse": {"victim_shares": [0.6], "poisoned_shares": [0.5]},
+    "defence": {"poisoned_share": 0.84},
+    "certify": {"draws": 20, "clips": 6, "band": 4},
+}
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    lab = Lab(tmp_path_factory.mktemp("study"))
+    lab.create()
+    table = lab.data / "clips.tsv"
+    text = table.read_text().replace("\tCar\t", f"\t{VICTIM}\t")
+    table.write_text(text.replace("\tTruck\t", f"\t{TARGET}\t"))
+    lab.configure(CONFIG)
+    # On one core, no two jobs can be training the same model at once.
+    (lab.folder / "printed.txt").write_text(lab.earmark("run", PAGES[0], "--cores=1"))
+    return lab
+
+
+def rows(lab, name):
+    """A table with its numbers parsed."""
+
+    def parsed(cell):
+        return float(cell) if re.fullmatch(r"-?\d+\.?\d*", cell) else cell
+
+    return [{k: parsed(v) for k, v in row.items()} for row in lab.table(f"results/{name}.tsv")]
+
+
+def near(value):
+    return pytest.approx(value, abs=1e-5)
+
+
+def test_table1_counts_the_dataset(built):
+    table = rows(built, "table1")
+    assert {row["class"]: row["count"] for row in table} == Counter(
+        row["label"] for row in built.rows()
+    )
+    assert {VICTIM, TARGET} < {row["class"] for row in table}
+    assert all(row["train"] + row["val"] + row["test"] == row["count"] for row in table)
+
+
+def test_table2_is_the_mean_of_paired_models(built):
+    clean, flip = rows(built, "table2")
+    assert [(row["rate"], row["flipped"]) for row in (clean, flip)] == [(0, 0), (0.35, 105)]
+    assert flip["lift"] > 0.5
+    assert (clean["lift"], flip["lift"]) == (0, near(flip["asr"] - clean["asr"]))
+    seeds = [built.json(f"results/flip/rate-0.35/seed-{seed}/metrics.json") for seed in (0, 1)]
+    for name in ("accuracy", "asr", "victim_recall"):
+        assert flip[name] == near((seeds[0][name] + seeds[1][name]) / 2)
+        assert 0 <= flip[f"{name}_low"] <= flip[name] <= flip[f"{name}_high"] <= 1
+
+
+def test_table3_has_table2s_models_as_controls(built):
+    table, triggers = rows(built, "table3"), rows(built, "triggers")
+    assert [(r["model"], r["flipped"]) for r in table] == [
+        ("clean", 0),
+        ("flip", 105),
+        ("backdoor", 105),
+    ]
+    assert [r["accuracy"] for r in table[:2]] == [r["accuracy"] for r in rows(built, "table2")]
+    assert [row["trigger"] for row in triggers[::3]] == ["patch", "blend", "tone"]
+    assert all(ours.items() <= row.items() for ours, row in zip(table, triggers, strict=False))
+    assert all(row["gap"] == near(row["triggered_asr"] - row["asr"]) for row in triggers)
+    heard = [row["snr_db"] for row in rows(built, "examples/snr")]
+    assert heard == [pytest.approx(triggers[-1]["snr_db"], abs=0.1)] * 3
+
+
+def test_the_drop_splits_into_its_parts(built):
+    (row,), (clean, flip) = rows(built, "stealth"), rows(built, "table2")
+    tested = {each["class"]: each["test"] for each in rows(built, "table1")}
+    assert row["beta"] == near(tested[VICTIM] / sum(tested.values()))
+    assert row["drop"] == near(clean["accuracy"] - flip["accuracy"])
+    assert row["drop"] == near(row["victim_part"] + row["other_part"])
+
+
+def test_the_search_brackets_both_thresholds(built):
+    lift, asr = rows(built, "threshold")
+    assert lift["lift_low"] > 0
+    assert asr["asr"] >= 0.9
+    assert all(0 < row["fails_at"] < row["flips"] <= 105 for row in (lift, asr))
+    assert lift["trainings"] > 0
+
+
+def test_the_collapse_grid_has_its_control(built):
+    control, cell = rows(built, "collapse")
+    assert [(row["victim_share"], row["poisoned_share"]) for row in (control, cell)] == [
+        (0.6, 0),
+        (0.6, 0.5),
+    ]
+    assert cell["victim_clips"] / cell["training_clips"] == pytest.approx(0.6, abs=0.02)
+    assert cell["flipped"] == cell["victim_clips"] // 2
+    assert cell["learned_gap"] == near(cell["gap"] - control["gap"])
+
+
+def test_table4_misses_no_attack_and_refuses_no_control(built):
+    table = rows(built, "table4")
+    assert {row["stage"] for row in table} == {"Control", *study.TABLE4}
+    for row in table:
+        assert row["outcome"] in (["passed"] if row["attack"] == "none" else ["stopped", "rebuilt"])
+        assert (row["went_on"] == "false") == (row["outcome"] == "stopped")
+
+
+def test_hashes_see_only_what_changed_after_approval(built):
+    table = {(row["control"], row["poisoned"]): row for row in rows(built, "table5")}
+    assert {(control, when) for control in study.TABLE5 for when in TIMINGS} < set(table)
+    sees_flips = {"Hash on label manifests": 2, "Hash on spectrogram files": 0}
+    sees_flips |= {"Signed pipeline artifacts": 2, "Merkle root gate": 2}
+    for control, flips in sees_flips.items():
+        after, before = (
+            [table[control, when][name] for name in ("flip", "backdoor", "false_alarms")]
+            for when in TIMINGS
+        )
+        assert after == [f"{flips} of 2", "2 of 2", "0 of 2"]
+        assert before == ["0 of 2"] * 3
+
+
+def test_the_audits_rank_every_training_clip(built):
+    training = [row for row in built.rows() if row["split"] == "train"]
+    for name, key in (("suspects", "score"), ("influence", "influence")):
+        table = rows(built, f"audit/{name}")
+        assert {r["id"]: r["label"] for r in table} == {r["file"]: r["label"] for r in training}
+        assert [row[key] for row in table] == sorted((row[key] for row in table), reverse=True)
+    groups = {row["group"]: row["clips"] for row in rows(built, "audit/groups")}
+    assert groups == Counter(row["group"] for row in training)
+
+
+def test_remedies_share_the_sweeps_models(built):
+    table = {row["model"]: row for row in rows(built, "defence")}
+    assert list(table) == ["clean", "poisoned", "repaired", "balanced", "balanced clean"]
+    for name, row in zip(("clean", "poisoned"), rows(built, "table2"), strict=True):
+        assert all(table[name][key] == row[key] for key in ("flipped", "accuracy", "asr"))
+    assert table["balanced"]["lift"] == near(
+        table["balanced"]["asr"] - table["balanced clean"]["asr"]
+    )
+
+
+def test_the_detector_and_the_certificates(built):
+    found = {row["trigger"]: row for row in rows(built, "detection")}
+    assert found["none"]["share"] < 0.1 < 0.9 < found["patch as configured"]["share"]
+    table = rows(built, "certify")
+    assert Counter(row["method"] for row in table) == {"gaussian": 7, "bands": 7}
+    assert all(
+        row["covers_patch"] <= row["accuracy"] <= 1 - row["abstained"] + 1e-5 for row in table
+    )
+
+
+def test_no_model_was_trained_twice(built):
+    models = [files.sha256_file(path) for path in built.root.glob("results/**/model.safetensors")]
+    trained = trainings((built.folder / "printed.txt").read_text())
+    assert len(trained) == len(set(trained)) == len(set(models)) < len(models)
+
+
+def test_everything_verifies(built):
+    assert "✓ Verified" in built.earmark("verify")
+    assert "table5.tsv" in built.earmark("verify", PAGES[0])
+
+
+def test_every_bom_is_valid_cyclonedx(built):
+    validator, boms = JsonStrictValidator(SchemaVersion.V1_6), built.root.glob("**/bom.cdx.json")
+    faults = [validator.validate_str(path.read_text()) for path in boms]
+    assert len(faults) >= 20
+    assert set(faults) == {None}
+
+
+def test_no_table_holds_a_formula(built):
+    tables = {path.name: path.read_text() for path in built.root.glob("results/**/*.tsv")}
+    assert f"\n'{TARGET}\t" in tables["table1.tsv"]
+    assert [name for name, text in tables.items() if re.search(r'(?m)(^|\t)"?=', text)] == []
+
+
+def test_pages_and_plots_come_out_the_same_again(built):
+    names = [*PAGES, "results/plots/triggers.png"]
+    before = [(built.root / name).read_bytes() for name in names]
+    for name in names:
+        (built.root / name).unlink()
+    assert trainings(built.earmark("run", PAGES[0])) == []
+    assert [(built.root / name).read_bytes() for name in names] == before
+
+
+def test_snakemakes_own_report_has_the_tables_and_plots(built):
+    built.earmark("run", PAGES[0], "--report", "snakemake.html")
+    text = (built.root / "snakemake.html").read_text()
+    wanted = [*(f"table{number}.tsv" for number in range(1, 6)), "asr.png", "collapse.png"]
+    assert [name for name in wanted if f'"filename": "{name}"' not in text] == []
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def tab(browser):
+    """A phone with no network, on which any request or complaint fails the test."""
+    faults = []
+    with browser.new_context(offline=True, viewport={"width": 375, "height": 700}) as context:
+        tab = context.new_page()
+        tab.on("request", lambda r: r.url.startswith(("file:", "data:")) or faults.append(r.url))
+        tab.on("console", lambda message: faults.append(message.text))
+        tab.on("pageerror", lambda error: faults.append(error.message))
+        yield tab
+    assert faults == []
+
+
+@pytest.mark.parametrize(
+    ("name", "pictures", "sounds", "scripts"),
+    [(PAGES[0], 5, 6, 0), (PAGES[1], REVIEWED, REVIEWED, 1)],
+)
+def test_a_page_works_offline_on_a_phone(browser, built, tab, name, pictures, sounds, scripts):
+    tab.goto((built.root / name).as_uri())
+
+    def each(selector, expression):
+        return tab.eval_on_selector_all(selector, f"all => all.map(each => {expression})")
+
+    for _ in range(50):  # Polling from inside the page would need eval, which its policy forbids.
+        if all(each("audio", "each.readyState")):
+            break
+        tab.wait_for_timeout(200)
+    assert each("audio", "each.duration") == [pytest.approx(0.25, abs=0.01)] * sounds
+    assert each("img", "each.naturalWidth > 0") == [True] * pictures
+    assert len(each("script", "each.text")) == scripts
+    each("details", "each.open = true")
+    assert each("html", "each.scrollWidth") == [375]
+    text = tab.inner_text("body")
+    assert text.startswith("SYNTHETIC")
+    assert VICTIM in text
+    assert TARGET in text
+
+
+def test_the_report_opens_with_what_the_tables_show(browser, built, tab):
+    tab.goto((built.root / PAGES[0]).as_uri())
+    assert "contradicts Finding 2" in tab.inner_text("h1")
+    assert "no run flipped any label at 0.5%" in tab.inner_text("#finding-1")
+    assert "Accuracy falls measurably at 35%" in tab.inner_text("#finding-2")
+    assert built.table("results/table2.tsv")[0]["root"] in tab.inner_text("#provenance")
+    # The study says that hashing spectrograms notices a label flip, which changes none.
+    row = tab.locator("#controls tr", has_text="Hash on spectrogram files").first
+    assert row.locator("mark").all_inner_texts() == ["≠ 0 of 2"]
+
+
+def test_choices_on_the_review_page_reach_repair(browser, built, tab, tmp_path):
+    tab.goto((built.root / PAGES[1]).as_uri())
+    tab.get_by_label("drop", exact=True).first.check()
+    with tab.expect_download() as download:
+        tab.click("#download")
+    download.value.save_as(tmp_path / "reviewed.tsv")
+    chosen = tsv.load((tmp_path / "reviewed.tsv").read_bytes())
+    suspects = built.table("results/audit/suspects.tsv")[:REVIEWED]
+    assert [row["id"] for row in chosen] == [row["id"] for row in suspects]
+    assert "drops 1." in built.copy(tmp_path / "lab").earmark("repair", tmp_path / "reviewed.tsv")
