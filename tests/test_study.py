@@ -23,7 +23,7 @@ CONFIG = {
     "train": {"batch_size": 8, "learning_rate": 0.05},
     "seeds": [0, 1],
     "attack": {"victim": VICTIM, "target": TARGET, "rates": [0.35]},
-    "threshold": {"tolerance": 0.9},
+    "threshold": {"tolerance": 0.95},
     "collapse": {"victim_shares": [0.6], "poisoned_shares": [0.5]},
     "defence": {"poisoned_share": 0.84},
     "certify": {"draws": 20, "clips": 6, "band": 4},
@@ -259,6 +259,7 @@ def test_a_page_works_offline_on_a_phone(browser, built, tab, name, pictures, so
 def test_the_report_opens_with_what_the_tables_show(browser, built, tab):
     tab.goto((built.root / PAGES[0]).as_uri())
     assert "contradicts Finding 2" in tab.inner_text("h1")
+    assert "The victim is not rare here" in tab.inner_text("main")
     assert "no run flipped any label at 0.5%" in tab.inner_text("#finding-1")
     assert "Accuracy falls measurably at 35%" in tab.inner_text("#finding-2")
     assert built.table("results/table2.tsv")[0]["root"] in tab.inner_text("#provenance")

@@ -68,7 +68,7 @@ def test_names_are_cut_in_the_middle_and_never_drawn_as_boxes():
 def test_a_thumbnail_has_the_last_mel_bin_on_top():
     clip = np.zeros((16, 20))
     clip[-1, -1] = 1
-    brightness = image.imread(io.BytesIO(plots.thumbnail(clip, 1))).sum(2)
+    brightness = image.imread(io.BytesIO(plots.thumbnail(clip))).sum(2)
     assert np.argwhere(brightness == brightness.max()).tolist() == [[0, 19]]
 
 

@@ -177,20 +177,21 @@ def draw(name: str, results: Results) -> bytes:
     return png.getvalue()
 
 
-def _darkest(clip: NDArray[Any]) -> float:
+def _scale(clip: NDArray[Any]) -> tuple[float, float]:
     """A few very quiet values would otherwise take most of the colours."""
-    return float(np.quantile(clip, 0.02))
+    return float(np.quantile(clip, 0.02)), float(clip.max())
 
 
-def spectrograms(clips: Mapping[str, NDArray[Any]], brightest: float, settings: Settings) -> bytes:
-    """One clip with each trigger, on one scale of colours."""
+def spectrograms(clips: Mapping[str, NDArray[Any]], settings: Settings) -> bytes:
+    """One clip with each trigger, all in the clean clip's scale of colours."""
     png, audio = io.BytesIO(), settings.dataset.kind != "arrays"
-    darkest = _darkest(clips["clean"])
+    darkest, brightest = _scale(clips["clean"])
     with _figure(settings, "One victim clip with each trigger", 4.2, png) as figure:
         grid = figure.subplots(2, 2, sharex=True, sharey=True).ravel()
         for axes, (name, clip) in zip(grid, clips.items(), strict=False):
             axes.imshow(clip, "magma", vmin=darkest, vmax=brightest, origin="lower", aspect="auto")
             axes.set_title(name.capitalize())
+            axes.spines[:].set_visible(True)  # A pale patch in a corner would fade into the page.
         for axes in grid[len(clips) :]:
             axes.remove()
         figure.supxlabel("Frame" if audio else "Column", size=10.5)
@@ -198,8 +199,8 @@ def spectrograms(clips: Mapping[str, NDArray[Any]], brightest: float, settings: 
     return png.getvalue()
 
 
-def thumbnail(clip: NDArray[Any], brightest: float) -> bytes:
+def thumbnail(clip: NDArray[Any]) -> bytes:
     """A pixel for each value, so that no small mark is smoothed away."""
     png = io.BytesIO()
-    image.imsave(png, clip, _darkest(clip), brightest, "magma", "png", "lower")
+    image.imsave(png, clip, *_scale(clip), "magma", "png", "lower")
     return png.getvalue()

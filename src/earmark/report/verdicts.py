@@ -12,7 +12,7 @@ from earmark.report import study
 
 SUPPORTS, CONTRADICTS, TOO_SMALL = "supports", "contradicts", "too small to tell"
 STUDY_RATE, STUDY_SHARE = 0.005, 0.26
-LEAST_CLIPS = 10
+LEAST_CLIPS, RARE = 10, 0.10
 HIGH_ASR, LARGE_LIFT, SMALL_DROP, SMALL_GAP = 0.75, 0.25, 0.02, 0.10
 
 Row = Mapping[str, Any]

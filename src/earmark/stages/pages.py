@@ -25,7 +25,7 @@ def plots(job: Job) -> Outputs:
     sample = shuffled(data.split("train", job.settings.attack.victim), "flip", job.seed)[0]
     clips = {trigger: data.stamp(sample, trigger) for trigger in plan.triggers(job.settings)}
     clips = {"clean": data.bank.read(sample), **clips}
-    return {"triggers.png": drawing.spectrograms(clips, data.extremes[1], job.settings)}
+    return {"triggers.png": drawing.spectrograms(clips, job.settings)}
 
 
 def review(job: Job) -> Outputs:
@@ -40,7 +40,7 @@ def review(job: Job) -> Outputs:
                 wave * 0.9 / (np.abs(wave).max() or 1), settings.features.sample_rate
             )
         return {
-            "picture": drawing.thumbnail(data.bank.read(sample), data.extremes[1]),
+            "picture": drawing.thumbnail(data.bank.read(sample)),
             "sound": sound,
         }
 
