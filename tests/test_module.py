@@ -9,10 +9,12 @@ from harness import MODEL, REPO
 from earmark import config, files
 
 HOST = """
+from earmark.stages.launch import WORKFLOW
+
 configfile: "host.json"
 
 module earmark:
-    snakefile: {snakefile!r}
+    snakefile: str(WORKFLOW / "Snakefile")
     config: config["earmark"]
     {prefix}
 
@@ -45,8 +47,8 @@ def test_another_workflow_uses_it_as_a_module(lab, prefix):
     files.write(host / "host.json", files.readable({"earmark": config.read([own])}))
     own.unlink()
     (lab.root / MODEL).unlink()
-    line = f"prefix: {prefix!r}" if prefix else ""
-    source = HOST.format(snakefile=f"{REPO}/workflow/Snakefile", prefix=line, model=prefix + MODEL)
+    line = f"prefix: {prefix.rstrip('/')!r}" if prefix else ""
+    source = HOST.format(prefix=line, model=prefix + MODEL)
     (host / "Snakefile").write_text(source)
 
     assert "earmark_train" in snakemake(lab, host)

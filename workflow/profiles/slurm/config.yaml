@@ -10,8 +10,9 @@ max-threads: 2 # so that every job fits on any node
 retries: 2 # each with twice the memory and time
 latency-wait: 60
 
-# squeue needs no accounting database, but it must remember a finished job for longer than the
-# executor's longest pause, 180 s. SLURM's default is 300 s, and 0 means for ever.
+# squeue needs no accounting database, and the executor misses sacct's "CANCELLED by 1000". But it
+# must remember a finished job for longer than the executor's longest pause, 180 s. SLURM's
+# MinJobAge is 300 s by default.
 slurm-status-command: ?"sacct" if 0 < (get_min_job_age() or 0) <= 200 else "squeue"
 slurm-init-seconds-before-status-checks: 5
 seconds-between-status-checks: 5
