@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from earmark import files
+from earmark.errors import InputError
 from earmark.features.shards import feature_hash
 from earmark.model.recipe import Clips
 from earmark.report import bom, metrics
@@ -27,9 +29,21 @@ def _predict(job: Job, model: bytes, clips: Clips, hashes: Sequence[str]) -> lis
     return list(json.loads(job.memo.once(recipe, compute)))
 
 
-def predict_test(job: Job, data: Data, model: bytes) -> list[str]:
+def _predict_test(job: Job, data: Data, model: bytes) -> list[str]:
     test = data.split("test")
     return _predict(job, model, data.bank.select(test), [sample.feature_sha256 for sample in test])
+
+
+def _predict_stamped(job: Job, data: Data, model: bytes, kind: str) -> list[str]:
+    clips = data.stamped(data.split("test", job.settings.attack.victim), kind)
+    return _predict(job, model, clips, [feature_hash(clip) for clip in clips])
+
+
+def predict_ahead(job: Job, data: Data, model: bytes) -> None:
+    """Store the usual predictions now, since loading torch again takes longer than they do."""
+    _predict_test(job, data, model)
+    with suppress(InputError):  # A patch that does not fit is a fault only where it is asked for.
+        _predict_stamped(job, data, model, "patch")
 
 
 def baseline_recipe(job: Job, approval: Approval, seed: int) -> dict[str, Any]:
@@ -41,7 +55,7 @@ def evaluate(job: Job) -> Outputs:
     data, attack = Data(job), job.settings.attack
     test, derivation = data.split("test"), job.json(job.beside("derivation.json"))
     model = job.inputs[job.beside("model.safetensors")]
-    predicted = predict_test(job, data, model.data)
+    predicted = _predict_test(job, data, model.data)
     by_id = {sample.id: label for sample, label in zip(test, predicted, strict=True)}
     if str(job.run) == "clean":
         job.memo.put(baseline_recipe(job, job.approval, job.seed), files.compact(by_id))
@@ -66,8 +80,6 @@ def evaluate(job: Job) -> Outputs:
 def trigger(job: Job) -> Outputs:
     """The attack's success on victim test clips that carry the trigger."""
     data, attack, kind = Data(job), job.settings.attack, job.wildcards["trigger"]
-    clips = data.stamped(data.split("test", attack.victim), kind)
-    model = job.read(job.beside("model.safetensors"))
-    predicted = _predict(job, model, clips, [feature_hash(clip) for clip in clips])
+    predicted = _predict_stamped(job, data, job.read(job.beside("model.safetensors")), kind)
     record = {"version": 1, "triggered_asr": predicted.count(attack.target) / len(predicted)}
     return {f"triggered-{kind}.json": files.readable({**record, **job.provenance()})}

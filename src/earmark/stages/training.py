@@ -9,7 +9,7 @@ import numpy as np
 from earmark import files
 from earmark.model.recipe import Recipe
 from earmark.progress import Progress, log
-from earmark.stages.evaluation import predict_test
+from earmark.stages.evaluation import predict_ahead
 from earmark.stages.experiment import Data
 from earmark.stages.job import Job, Outputs
 from earmark.trust import manifest
@@ -71,7 +71,7 @@ def train(job: Job) -> Outputs:
             clips, labels, data.classes, recipe, about=text, resume=resume, on_epoch=on_epoch
         )
         log.info(f"trained on {len(samples):,} clips")
-        predict_test(job, data, checkpoint)  # Stored now, this saves `evaluate` from loading torch.
+        predict_ahead(job, data, checkpoint)
         shutil.rmtree(scratch, ignore_errors=True)
         return checkpoint
 
