@@ -9,7 +9,8 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from itertools import cycle
 
 import pytest
 from harness import MODEL, trainings
@@ -67,26 +68,30 @@ def assert_whole(lab):
         assert path.is_dir() or Store(lab.project.store).holds(files.sha256_file(path)), path
 
 
-def written(lab):
-    seen = set()
-    for top in lab.project.store, lab.project.results, lab.project.home, lab.root / "logs":
-        for folder, _, names in os.walk(top):
-            for name in names:
-                with suppress(FileNotFoundError):
-                    seen.add((folder, name, os.lstat(f"{folder}/{name}").st_ino))
-    return seen
+def milestones(lab):
+    """Patterns for what a run writes, in order. A training's log stands for its saved epoch."""
+    made = [*lab.root.glob("logs/**/*.log"), *lab.root.glob("results/**/*.json")]
+    return [
+        "store/partial/*/memo/*.json"
+        if path.name == "train.log"
+        else str(path.relative_to(lab.root))
+        for path in sorted(made, key=lambda path: path.stat().st_mtime_ns)
+    ]
 
 
 def test_twenty_kills_lose_nothing(lab):
     expected, chance, kills = results(lab), random.Random(0), 0
+    steps = milestones(lab)[:-4]  # After those, the run would be over before the kill.
+    moments = cycle(sorted(chance.sample(range(len(steps)), 20)))
     start_over(lab)
     while kills < 20:
-        # Counting from a job's writes, not from the start, puts every moment among the jobs.
-        before, count = written(lab), chance.randint(1, 12)
+        step = steps[next(moments)]
         with running(lab, "--cores=2") as process:
-            while len(written(lab) - before) < count and process.poll() is None:
+            while process.poll() is None and not (
+                "localrule" in (lab.folder / "printed").read_text() and any(lab.root.glob(step))
+            ):
                 time.sleep(0.002)
-            time.sleep(chance.uniform(0, chance.choice([0, 0.01, 0.5])))
+            time.sleep(chance.uniform(0, chance.choice([0.002, 0.02, 0.3])))
         assert process.returncode in (0, -signal.SIGKILL), (lab.folder / "printed").read_text()
         assert_whole(lab)
         if process.returncode:
