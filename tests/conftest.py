@@ -6,6 +6,9 @@ from filelock import FileLock
 from harness import SMALL, Lab
 from hypothesis import settings
 
+# Snakemake's SLURM plugin runs scontrol at every start. No test may reach a real cluster.
+os.environ["SLURM_CONF"] = os.devnull
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
