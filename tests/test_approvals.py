@@ -23,9 +23,10 @@ def test_diff_and_approve_show_the_change_and_only_yes_approves_it(lab):
     assert now["changes"] == [{"kind": "label", "before": "Truck", "after": "Car", "ids": [name]}]
     assert "Truck lost 25% of its training" in lab.earmark("approve", answer="n\n", status=1)
     assert "--yes" in lab.earmark("approve", "--reason", "x", status=2)
-    lab.earmark("approve", "--yes", "--root", now["before"][:12], status=1)
+    lab.earmark("approve", "--yes", "--root", now["before"], status=1)
+    lab.earmark("approve", "--yes", "--root", "", status=2)
     assert len(approvals(lab)) == 1
-    lab.earmark("approve", "--yes", "--root", now["after"][:12], "--reason", "a van")
+    lab.earmark("approve", "--yes", "--root", now["after"], "--reason", "a van")
     assert [(each["root"], each["reason"]) for each in approvals(lab)] == [
         (now["before"], "first use"),
         (now["after"], "a van"),
@@ -128,11 +129,39 @@ def test_rotation_keeps_old_signatures_good_and_revocation_reaches_colleagues(la
 
 
 def test_a_revoked_curator_key_voids_its_approvals(lab):
+    lab.earmark("prove", lab.first("Bus"), "-o", "proof.json")
+    lab.earmark("keys", "export", "-o", "old.pem")
     lab.earmark("keys", "revoke", Ledger(lab.project).approvals[0].envelope.keyid)
+    assert "revoked key" in lab.earmark("verify", "proof.json", "--key", "old.pem", status=1)
+    assert "No sample has changed" in lab.earmark("diff")
     assert "signed by a revoked key" in lab.earmark("run", MODEL, status=1)
     lab.earmark("approve", "--yes", "--reason", "new key")
     lab.earmark("run", MODEL)
     assert "'new key'" in lab.earmark("verify", MODEL)
+
+
+def test_moving_a_project_away_and_back_rolls_no_approval_back(lab):
+    lab.earmark("log", "export", lab.folder / "old.jsonl")
+    rows, first = lab.rows(), lab.root
+
+    def in_folder(path, *arguments, status=0):
+        command = [sys.executable, "-m", "earmark", *map(str, arguments)]
+        done = subprocess.run(
+            command, cwd=path, env=lab.environment, capture_output=True, text=True
+        )
+        assert done.returncode == status, done.stderr
+        return done.stdout + done.stderr
+
+    attacks.relabel(lab)
+    second = first.rename(lab.folder / "second")
+    assert "against approval 0" in in_folder(second, "approve", "--yes")
+    third = second.rename(lab.folder / "third")
+    assert "later approvals" in in_folder(third, "log", "import", "../old.jsonl", status=1)
+    third.rename(first)
+    lab.write_rows(rows)
+    printed = lab.earmark("run", MODEL, status=1)
+    lab.earmark("log", "import", printed.partition("`earmark log import ")[2].partition("`")[0])
+    assert "older data of approval 0" in lab.earmark("verify", status=1)
 
 
 def test_a_reviewed_list_becomes_a_change_to_approve_and_can_be_undone(lab):
@@ -148,6 +177,8 @@ def test_a_reviewed_list_becomes_a_change_to_approve_and_can_be_undone(lab):
     reviewed.write_text(f"id,action,suggested\n{car},relabel,Trukc\nnone.wav,drop,\n{bus},dorp,\n")
     printed = lab.earmark("repair", reviewed, status=2)
     assert all(words in printed for words in ("'Truck'?", "Row 3: 'none.wav'", "'drop'?"))
+    reviewed.write_text(f"id,label,suggested,action\n{car},Tram,Bus,relabel\n")
+    assert "under `suggested`" in lab.earmark("repair", reviewed, status=2)
     reviewed.write_text(f"id,action\n{car},undo\n{bus},undo\n")
     lab.earmark("repair", reviewed)
     lab.earmark("diff")

@@ -52,6 +52,7 @@ def test_spellings_of_a_rate_are_one_rate(tmp_path):
         ("dataset: {path: clips}", "dataset.kind is missing"),
         ("dataset: {kind: table, path: x}", "needs dataset.table"),
         ("a: [", "not valid YAML"),
+        ("train: {epochs: 1}\ntrain: {batch_size: 8}", "line 2: 'train' is set twice"),
         ("- 1", "holds no settings"),
     ],
 )

@@ -59,6 +59,12 @@ def test_first_use_can_be_forbidden(lab):
     assert "Gate passed" in lab.earmark("run", GATE)
 
 
+def test_a_new_name_for_changed_data_is_no_first_use(lab):
+    attacks.relabel(lab)
+    lab.configure({"dataset": {"name": "other"}})
+    assert "mostly the clips approved as 'drill'" in lab.earmark("run", GATE, status=1)
+
+
 def test_a_moved_project_does_not_get_a_second_first_use(lab):
     attacks.relabel(lab)
     moved = Lab(lab.folder.rename(lab.folder.with_name("moved")))

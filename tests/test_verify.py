@@ -5,7 +5,7 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from harness import MODEL, POISONED, trainings
+from harness import MODEL, POISONED, Lab, trainings
 
 from earmark.drills import attacks
 from earmark.drills.scratch import overwrite
@@ -223,5 +223,14 @@ def test_a_poisoned_model_stays_poisoned_wherever_it_is_copied(lab):
     lab.earmark("verify", "innocent.safetensors", "--allow-poisoned", status=1)
 
 
-def test_a_path_that_is_not_there_is_bad_usage(lab):
-    assert "nowhere.tsv" in lab.earmark("verify", "nowhere.tsv", status=2)
+def test_a_wrong_path_or_folder_is_bad_usage(lab, tmp_path):
+    lab.earmark("prove", lab.first("Bus"), "-o", "model.safetensors")
+    for path in ("nowhere.tsv", ".", "model.safetensors"):
+        assert f"✗ {path} " in lab.earmark("verify", path, status=2)
+    for command in (["verify"], ["diff"], ["verify", lab.root / MODEL]):
+        assert "project's folder" in Lab(tmp_path / "elsewhere").earmark(*command, status=2)
+
+
+def test_changed_feature_settings_make_a_result_stale(lab):
+    lab.configure({"features": {"mels": 64}})
+    assert "features.mels 128, but the config has 64" in lab.earmark("verify", MODEL, status=1)

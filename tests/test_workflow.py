@@ -11,6 +11,7 @@ import soundfile
 from harness import MODEL, POISONED, REPO, SMALL, Lab, trainings
 
 from earmark.attacks.triggers import tone
+from earmark.drills import attacks
 from earmark.settings import Tone
 
 
@@ -117,13 +118,16 @@ def test_predict_uses_the_features_that_the_model_was_trained_with(lab):
     printed = lab.earmark("predict", MODEL, "toned.wav", "missing.wav", status=2)
     assert "1 of 1 clips may carry a trigger" in printed and "missing.wav" in printed
     assert "is POISONED" in lab.earmark("predict", POISONED, "toned.wav", status=1)
+    attacks.wrap_extractor(lab, "out = out - 1")
+    assert "no longer computes" in lab.earmark("predict", MODEL, "toned.wav", status=1)
 
 
 FACTORY = """
 from torch import nn
+from parts import BIAS
 
 def make(classes, shape):
-    return nn.Sequential(nn.Flatten(), nn.Linear(shape[0] * shape[1], classes))
+    return nn.Sequential(nn.Flatten(), nn.Linear(shape[0] * shape[1], classes, BIAS))
 """
 
 
@@ -161,11 +165,13 @@ def test_the_backdoor_works_where_it_should_and_the_controls_show_no_gap(frames)
 
 def test_a_users_own_network_is_trained_again_when_its_code_changes(frames):
     (frames.root / "net.py").write_text(FACTORY)
+    (frames.root / "parts.py").write_text("BIAS = True")
     frames.configure({"model": {"factory": "net.py:make"}, "train": {"learning_rate": 0.001}})
     target = "results/clean/seed-0/metrics.json"
     frames.earmark("run", target)
     assert frames.json(target)["accuracy"] > 0.9
-    (frames.root / "net.py").write_text(FACTORY.replace("classes))", "classes, bias=False))"))
+    (frames.root / "parts.py").write_text("BIAS = False")
+    assert "model.factory_code" in frames.earmark("verify", target, status=1)
     assert "has changed since" in frames.earmark("predict", MODEL, "data/wall", status=1)
     assert trainings(frames.earmark("run", target)) == ["clean/seed-0"]
     assert "\twall\t" in frames.earmark("predict", MODEL, "data/wall/0.npy")
@@ -178,7 +184,7 @@ def test_an_array_of_another_shape_is_named(frames):
 
 def test_real_recordings_split_by_recordist_with_no_leak(tmp_path, real_data):
     lab = Lab(tmp_path)
-    dataset = f"dataset={{path: '{real_data / 'street-vehicles'}'}}"
+    dataset = f"dataset.path={real_data / 'street-vehicles'}"
     lab.earmark(
         "run",
         "results/table1.tsv",

@@ -32,7 +32,9 @@ class ApprovedDataset(Dataset[tuple[torch.Tensor, int]]):
         if split not in manifest.SPLITS:
             raise InputError(f"There is no split '{split}'. {nearest(split, manifest.SPLITS)}")
         self._project = Project.at(project)
-        settings = config.for_command(self._project, [configfile] if configfile else [])
+        settings = config.for_command(
+            self._project, [self._project.root / configfile] if configfile else []
+        )
         source.provide(self._project, settings.dataset)
         ledger = Ledger(self._project)
         found = ingest_for_use(ledger, settings, files.usable_cores())

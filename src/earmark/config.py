@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from earmark.errors import InputError, bullets, nearest
+from earmark.progress import log
 from earmark.project import Project
 from earmark.settings import Settings
 
@@ -45,12 +46,26 @@ def read(paths: Sequence[Path | str]) -> dict[str, Any]:
 
 def _read_one(path: Path) -> dict[str, Any]:
     try:
-        values = yaml.safe_load(path.read_bytes()) or {}
+        values = yaml.safe_load(text := path.read_bytes()) or {}
+        _refuse_repeats(path, yaml.compose(text, yaml.SafeLoader))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the config's path.") from None
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML. Mend this and try again:\n{error}") from None
     if not isinstance(values, dict):
         raise InputError(f"{path} holds no settings. Write them as `key: value` lines.")
     return values
+
+
+def _refuse_repeats(path: Path, node: yaml.Node | None) -> None:
+    """YAML readers keep the last of two equal keys, and silently drop all under the first."""
+    seen = set()
+    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+        if str(key.value) in seen:
+            line = key.start_mark.line + 1
+            raise InputError(f"{path}, line {line}: '{key.value}' is set twice. Merge the two.")
+        seen.add(str(key.value))
+        _refuse_repeats(path, value)
 
 
 def _dataset(values: Mapping[str, Any], key: str) -> Any:
@@ -72,6 +87,7 @@ def resolve(project: Project, given: Mapping[str, Any], sources: Sequence[Any] =
         return Settings.model_validate(values)
     except ValidationError as error:
         where = " and ".join(map(str, sources)) or "The config"
+        where += ", with --config," * (bool(given) and list(sources) == [DEFAULT_FILE])
         problems = bullets([_problem(detail) for detail in error.errors()])
         raise InputError(f"{where} cannot be used. Mend these settings:\n{problems}") from None
 
@@ -101,7 +117,14 @@ def for_command(project: Project, configfiles: Sequence[Path | str] = ()) -> Set
     if configfiles:
         return resolve(project, read(configfiles), configfiles)
     last = project.recall("last-run")
+    if not last and not (project.root / DEFAULT_FILE).exists():
+        raise InputError(
+            f"{project.root} has no {DEFAULT_FILE}, and nothing has run there. Go to the project's "
+            "folder, name its config with --configfile, or start one with `earmark init DATA`."
+        )
     paths = last.get("files", [])
+    if given := [*paths, *filter(None, [last.get("values")])]:
+        log.warning(f"Using the config of the last run: {', '.join(map(str, given))}")
     if gone := [path for path in paths if not Path(path).exists()]:
         raise InputError(f"{gone[0]}, the last run's config, is gone. Name one with --configfile.")
     return resolve(project, merge(read(paths), last.get("values", {})), paths)

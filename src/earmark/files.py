@@ -33,7 +33,12 @@ def compact(value: Any) -> bytes:
 
 
 def readable(value: Any) -> bytes:
-    return json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False).encode() + b"\n"
+    return (
+        json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False).encode(
+            errors="backslashreplace"
+        )
+        + b"\n"
+    )
 
 
 def code_digest(*parts: str) -> str:

@@ -57,6 +57,9 @@ class Project:
         path = self.state / f"{name}.json"
         return json.loads(path.read_bytes()) if path.exists() else {}
 
+    def forget(self, name: str) -> None:
+        (self.state / f"{name}.json").unlink(missing_ok=True)
+
     def remember(self, name: str, note: dict[str, Any]) -> None:
         if self.recall(name) != (note := {"version": 1, **note}):
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)

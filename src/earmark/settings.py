@@ -1,13 +1,11 @@
 """Every setting, with its default and its limits. config/README.md explains them."""
 
 from collections.abc import Iterator
-from contextlib import suppress
-from importlib.util import find_spec
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from earmark import files
+from earmark import factory
 
 MELAUDIS_URL = "https://ndownloader.figshare.com/files/49436053"
 MELAUDIS_SHA256 = "e9e9af4532f35c845661e07d89d9c3d9b319fc38542e6e2e2d52cef28a74a214"
@@ -138,14 +136,6 @@ class Model(Section):
     )
     factory: str | None = Field(default=None, pattern=r"^.+:\w+$")
 
-    def factory_digest(self) -> str | None:
-        """The hash of the factory's source file, so that editing it trains models afresh."""
-        place = (self.factory or "").rpartition(":")[0]
-        with suppress(ImportError, OSError, ValueError):  # The trainer says what is wrong.
-            spec = None if place.endswith(".py") else find_spec(place)
-            return files.sha256_file(spec.origin if spec and spec.origin else place)
-        return None
-
 
 class Train(Section):
     epochs: Count = 20
@@ -197,9 +187,12 @@ class Settings(Section):
 
     def flat(self, *prefixes: str) -> dict[str, Any]:
         """The values under `prefixes` (all, if none) by dotted name, such as "train.epochs"."""
+        values = self.model_dump(mode="json")
+        if self.model.factory:  # Its code decides a model as much as any setting does.
+            values["model"]["factory_code"] = factory.digest(self.model.factory)
         return {
             name: value
-            for name, value in _flatten(self.model_dump(mode="json"))
+            for name, value in _flatten(values)
             if not prefixes or any(f"{name}.".startswith(f"{prefix}.") for prefix in prefixes)
         }
 

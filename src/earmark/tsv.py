@@ -38,7 +38,7 @@ def dump_cells(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> bytes:
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     writer.writerow(columns)
     writer.writerows(map(_cell, row) for row in rows)
-    return text.getvalue().encode()
+    return text.getvalue().encode(errors="backslashreplace")
 
 
 def dump(rows: Sequence[Mapping[str, Any]], columns: Sequence[str] = ()) -> bytes:

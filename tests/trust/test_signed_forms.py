@@ -24,7 +24,7 @@ SIGNED = Attestation("train", "set", "c" * 64, {"model": "0" * 64}, {"manifest":
 
 def approving(reason):
     facts = {"root": manifest.root(SAMPLES), "size": 7, "time": "", "settings": {}, "code": ""}
-    return Statement("approval", {"set": "0" * 64}, {**facts, "reason": reason})
+    return Statement("approval", {"set": "0" * 64}, {**facts, "probe": "", "reason": reason})
 
 
 LOG = Log().append(approving("one"), curator).append(approving("two"), curator)
@@ -127,6 +127,11 @@ def test_an_entry_must_stand_where_it_was_signed():
 
 def test_a_log_survives_windows_line_endings():
     assert Log.parse(LOG.dump().replace(b"\n", b"\r\n"), KEYS, "it") == LOG
+
+
+def test_a_proof_carries_nothing_else():
+    with pytest.raises(IntegrityError, match="no inclusion proof"):
+        proof.check(files.compact({**json.loads(PROOF), "accuracy": 1}), KEYS, "it")
 
 
 @pytest.mark.parametrize("field", Sample._fields)

@@ -43,7 +43,7 @@ def test_only_a_hash_names_an_object(store):
 
 def test_a_store_of_a_later_format_is_refused(store):
     files.write(store.folder / "format", b"earmark store 2\n")
-    with pytest.raises(InputError, match="Upgrade"):
+    with pytest.raises(DigestError, match="Upgrade"):
         Store(store.folder)
 
 

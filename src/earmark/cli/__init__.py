@@ -1,5 +1,6 @@
 """The `earmark` command. Each command imports what it needs when it runs, to start quickly."""
 
+import io
 import logging
 import os
 import sys
@@ -38,6 +39,8 @@ def application() -> typer.Typer:
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Clips are spread over threads instead.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("earmark").setLevel(logging.INFO)
     try:

@@ -1,5 +1,6 @@
 """`earmark diff`, `approve`, `repair` and `log`"""
 
+import re
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -61,9 +62,9 @@ def diff(
         samples, made_with = ledger.samples(new), vars(new)
     else:
         settings = settings_of(ledger.project, configfile)
-        old = (
-            ledger.in_force(settings.dataset.name) if before is None else _numbered(ledger, before)
-        )
+        name = settings.dataset.name
+        latest = ledger.latest(name) or ledger.in_force(name)  # Even if its key is revoked.
+        old = latest if before is None else _numbered(ledger, before)
         found = _data_now(ledger, settings, write=False)
         samples, made_with, problems = found.samples, found.made_with, found.listing.problems
     changes, root = (
@@ -72,6 +73,7 @@ def diff(
     )
     lines = [f"Against approval {old.index} of '{old.dataset}':"]
     lines += changes.lines(None if everything else 10) or ["No sample has changed."]
+    lines.append(f"Root {root}")
     lines += ["Problems:", bullets(problems)] if problems else []
     facts = {"before": old.root, "after": root, **asdict(changes), "problems": problems}
     show(as_json, facts, lines)
@@ -81,7 +83,7 @@ def diff(
 def approve(
     reason: Annotated[str, typer.Option(help="Why, for the log.")] = "",
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
-    root: Annotated[str, typer.Option(help="Approve only if the root starts with this.")] = "",
+    root: Annotated[str | None, typer.Option(help="Approve only this root.")] = None,
     everything: Everything = False,
     configfile: ConfigFiles = None,
 ) -> None:
@@ -92,6 +94,8 @@ def approve(
     from earmark.errors import RootMismatchError
     from earmark.stages.ingest import require_usable
 
+    if root is not None and not re.fullmatch("[0-9a-fA-F]{64}", root):
+        raise InputError(f"--root is {root!r}. Give all 64 digits, as `earmark diff` prints them.")
     ledger = Ledger(Project.at())
     settings = settings_of(ledger.project, configfile)
     name = settings.dataset.name
@@ -101,9 +105,9 @@ def approve(
     found, old = _data_now(ledger, settings, write=True), ledger.latest(name)
     require_usable(found, settings)
     shown = manifest.root(found.samples)
-    if not shown.startswith(root.lower()):
+    if root and shown != root.lower():
         raise RootMismatchError(f"The root is {shown}, not {root}. See `earmark diff`.")
-    if old and old.root == shown and not ledger.void(old):
+    if old and (old.root, old.probe) == (shown, found.made_with["probe"]) and not ledger.void(old):
         print(f"Dataset '{name}' is as approval {old.index} has it. There is nothing to approve.")
         return
     if old:
@@ -149,7 +153,7 @@ def repair(
     before = corrections.load(path)
     after = corrections.review(reviewed, listing, before)
     if after == before:
-        print(f"{reviewed} changes nothing.")
+        print(f"{reviewed} changes nothing. Only `action` counts: drop, relabel, or undo one.")
         return
     files.write(path, corrections.dump(after))
     drops = list(after.values()).count(None)

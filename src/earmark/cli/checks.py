@@ -18,13 +18,14 @@ from earmark.cli.options import (
     Json,
     Output,
     deliver,
+    ledger_of,
     settings_of,
     show,
 )
 from earmark.errors import InputError, IntegrityError, bullets
 from earmark.project import ATTESTATION, Project
 from earmark.trust import attestation, proof
-from earmark.trust.keys import read_pem
+from earmark.trust.keys import by_id, read_pem
 from earmark.trust.ledger import Ledger
 from earmark.trust.lineage import Lineage
 from earmark.trust.log import Approval
@@ -96,7 +97,7 @@ def _result(project: Project, name: str, configfile: list[Path] | None) -> Outco
 
 
 def _copy(project: Project, path: Path) -> Outcome:
-    ledger = Ledger(project)
+    ledger = ledger_of(project)
     artifact = attestation.read_copy(ledger, path)
     approval, signed = attestation.approval_of(artifact, ledger), artifact.attestation
     lines = [
@@ -109,11 +110,12 @@ def _copy(project: Project, path: Path) -> Outcome:
     return Outcome(lines, {**facts, "name": artifact.name, "parameters": signed.parameters})
 
 
-def _proof(project: Project, path: Path, key: Path | None, audio: Path | None) -> Outcome:
-    keys = read_pem(key) if key else Ledger(project).keys
-    if not keys:
-        raise InputError(f"To check {path}, give the curator's public key with --key FILE.")
-    sample, approval = proof.check(path.read_bytes(), keys, str(path))
+def _proof(project: Project, path: Path, key: Path, audio: Path | None) -> Outcome:
+    given = read_pem(key)
+    revoked = [each for each in Ledger(project).keys.values() if each.revoked]
+    if path.stat().st_size > proof.MAX_BYTES:
+        raise InputError(f"{path} is too large for a proof. To verify a result, leave out --key.")
+    sample, approval = proof.check(path.read_bytes(), by_id([*given.values(), *revoked]), str(path))
     lines = [
         f"{sample.id} is labelled {sample.label!r}, in the {sample.split} split of",
         _approved(approval),
@@ -128,19 +130,22 @@ def _check(
     path: Path | None, key: Path | None, audio: Path | None, configfile: list[Path] | None
 ) -> Outcome:
     project = Project.at()
-    if path and not path.is_file() and not attestation.sidecar(path).exists():
+    if (key and not path) or (audio and not key):
+        raise InputError("A proof is checked with: earmark verify PROOF --key PEM [--audio CLIP]")
+    if path is None:
+        return _project(project, configfile)
+    if path.is_dir() or not (path.exists() or attestation.sidecar(path).exists()):
         raise InputError(
             f"{path} is not a file. Name a result or a proof, or nothing to check it all."
         )
-    path = path and path.with_name(path.name.removesuffix(ATTESTATION))
-    if path and not attestation.sidecar(path).exists() and path.stat().st_size < proof.MAX_BYTES:
-        unsigned_result = result_name(project, path) is not None
-        if key or (not unsigned_result and b"urn:earmark:proof" in path.read_bytes()):
-            return _proof(project, path, key, audio)
-    if key or audio:
-        raise InputError("--key and --audio are for proofs. For results, use `earmark log import`.")
-    if path is None:
-        return _project(project, configfile)
+    # Only --key asks for a proof. Otherwise any proof could stand in for any unsigned file.
+    if key:
+        return _proof(project, path, key, audio)
+    path = path.with_name(path.name.removesuffix(ATTESTATION))
+    if not result_name(project, path) and not attestation.sidecar(path).exists():
+        with path.open("rb") as stream:
+            if proof.TYPE.encode() in stream.read(200):
+                raise InputError(f"{path} looks like a proof. Give the curator's key with --key.")
     name = result_name(project, path)
     return _result(project, name, configfile) if name else _copy(project, path)
 

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from earmark import files
+from earmark.errors import InputError
 from earmark.project import Project
+from earmark.trust.ledger import Ledger
 
 if TYPE_CHECKING:
     from earmark.settings import Settings
@@ -28,6 +30,14 @@ def settings_of(project: Project, configfiles: list[Path] | None) -> "Settings":
     from earmark import config
 
     return config.for_command(project, configfiles or [])
+
+
+def ledger_of(project: Project) -> Ledger:
+    """For commands that need no config, but make no sense outside a project."""
+    ledger = Ledger(project)
+    if not ledger.approvals and not ledger.approved_elsewhere():
+        raise InputError(f"{project.root} has no approvals. Run this in the project's folder.")
+    return ledger
 
 
 def show(as_json: bool, facts: Any, lines: list[str]) -> None:

@@ -8,7 +8,7 @@ import typer
 
 from earmark import tsv
 from earmark.cli.checks import POISONED, result_name
-from earmark.cli.options import AllowPoisoned, Json, show
+from earmark.cli.options import AllowPoisoned, Json, ledger_of, show
 from earmark.errors import InputError, IntegrityError, bullets
 from earmark.project import Project
 from earmark.trust import attestation
@@ -19,7 +19,7 @@ from earmark.trust.ledger import Ledger
 def _verified(ledger: Ledger, path: Path) -> Artifact:
     path = path / "model.safetensors" if path.is_dir() else path
     if not path.exists():
-        raise InputError(f"{path} does not exist. Name a model, such as results/clean/seed-0.")
+        raise InputError(f"{path} does not exist. Check the path, or train it: earmark run {path}")
     name = result_name(ledger.project, path)
     model = attestation.read_result(ledger, name) if name else attestation.read_copy(ledger, path)
     if model.attestation.stage != "train":
@@ -39,7 +39,7 @@ def predict(
     """Classify clips with a verified model, and say which look as if they carry a trigger."""
     from earmark.stages import prediction
 
-    ledger = Ledger(Project.at())
+    ledger = ledger_of(Project.at())
     checked = _verified(ledger, model)
     if checked.attestation.poisoned and not allow_poisoned:
         raise IntegrityError(POISONED.format(model))

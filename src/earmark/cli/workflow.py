@@ -1,6 +1,7 @@
 """`earmark init` and `run`"""
 
 import errno
+import json
 import os
 import shutil
 import signal
@@ -17,6 +18,10 @@ from earmark.errors import InputError, bullets
 from earmark.project import Project
 
 _SLURM = "slurm", "workflow/profiles/slurm"
+_TARGETS = (
+    "If no rule makes a target: targets are files, such as results/table2.tsv, results/report.html "
+    "and results/clean/seed-0/model.safetensors. An interrupted run goes on when it is run again."
+)
 
 
 def init(
@@ -35,6 +40,7 @@ def init(
         print(f"{count:>8,}  {count / total:6.1%}  {label}")
     print("\n".join(proposed.listing.notes), end="\n" * bool(proposed.listing.notes))
     files.write(output, proposed.text.encode())
+    Project.at().forget("last-run")
     option = "" if output == Path("config/config.yaml") else f" --configfile {output}"
     print(f"Wrote {output}, with '{proposed.victim}' as victim and '{proposed.target}' as target.")
     if problems := proposed.listing.problems:
@@ -58,10 +64,10 @@ def _for_snakemake(given: Sequence[str], workflow: Path) -> tuple[list[str], Pro
         elif (option in files_options and word.startswith("results/")) or (
             option in values_options and "=" not in word
         ):
-            targets.append(
-                word
-            )  # Left here, it would be taken for one more of the option's values.
+            targets.append(word)  # Left here, it would be taken for one of the option's values.
             continue
+        elif option in values_options:
+            word = _nested(word)
         elif option in files_options:
             config.read([word])  # Snakemake meets a missing file with a traceback.
         elif option in ("--directory", "-d"):
@@ -73,6 +79,15 @@ def _for_snakemake(given: Sequence[str], workflow: Path) -> tuple[list[str], Pro
     if not os.environ.get("SNAKEMAKE_PROFILE") and not any(w.startswith(chosen) for w in rest):
         rest.insert(0, f"--cores={files.usable_cores()}")
     return [*targets, *rest], Project.at(folder)
+
+
+def _nested(assignment: str) -> str:
+    """`train.epochs=2`, as the manual names settings, in Snakemake's form `train={epochs: 2}`."""
+    name, value = assignment.split("=", 1)
+    first, *inner = name.split(".")
+    if inner and not value.startswith(("[", "{", "'", '"')):
+        value = json.dumps(value)
+    return f"{first}={''.join(f'{{{key}: ' for key in inner)}{value}{'}' * len(inner)}"
 
 
 def _require_room(folder: Path) -> None:
@@ -101,4 +116,6 @@ def run() -> None:
     if fresh and any(each["status"] == 1 for each in project.read_messages()):
         raise typer.Exit(1)
     _require_room(project.root)
+    if not fresh and process.returncode == 1:
+        print(_TARGETS, file=sys.stderr)
     raise typer.Exit(2)

@@ -1,5 +1,7 @@
 """Reviewed changes to a dataset, laid over it so that its own files stay as they were delivered."""
 
+import csv
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -29,7 +31,7 @@ def load(path: Path) -> dict[str, str | None]:
         if version != ["# earmark corrections 1"] or header != COLUMNS:
             raise ValueError
         return {name: {"relabel": to, "drop": None}[action] for name, action, to in rows}
-    except (ValueError, KeyError):
+    except (ValueError, KeyError, csv.Error):
         raise InputError(
             f"{path} is not as `earmark repair` wrote it. Restore it, or delete it and start over."
         ) from None
@@ -46,7 +48,12 @@ def apply(listing: Listing, corrections: Corrections) -> None:
 
 def review(path: Path, listing: Listing, earlier: Corrections) -> dict[str, str | None]:
     """`earlier` with a reviewer's decisions, from a table however a spreadsheet saved it."""
-    table = open_table(path, ("id", "action", "suggested"), "utf-8", None)
+    try:
+        table = open_table(path, ("id", "action", "suggested"), "utf-8", None)
+    except InputError as error:  # The dataset's settings do not apply to this table.
+        raise InputError(
+            re.sub(", or set dataset.encoding.*", ", or as xlsx.", str(error))
+        ) from None
     header = [folded(name) for name in table.header]
     if missing := [name for name in ("id", "action") if name not in header]:
         raise InputError(f"{path} has no '{missing[0]}' column. Start from audit/suspects.tsv.")
@@ -60,6 +67,12 @@ def review(path: Path, listing: Listing, earlier: Corrections) -> dict[str, str 
         }
         name, action = row.get("id", "").replace("\\", "/"), folded(row.get("action", ""))
         label, where = row.get("suggested", ""), f"Row {number}"
+        was = {folded(each) for each in (delivered.get(name), earlier.get(name), label) if each}
+        if name in delivered and row.get("label") and folded(row["label"]) not in was:
+            problems.append(
+                f"{where}: {name} is not labelled {row['label']!r}. For that label, write it "
+                "under `suggested`, with `relabel` as the action."
+            )
         if action in ("", "keep"):
             continue
         if action not in _ACTIONS:

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from earmark.corpus import split
 from earmark.corpus.clips import Listing
 from earmark.corpus.survey import survey
 from earmark.errors import InputError, bullets
 from earmark.features import decode
 from earmark.project import Project
+from earmark.settings import Split
 from earmark.tsv import decimal_text
 
 _STUDY_RATES = 0.005, 0.01, 0.02
@@ -82,6 +84,9 @@ def propose(project: Project, data: Path) -> Proposal:
     hints = "" if any(clip.group for clip in listing.clips) else _GROUPS
     if fields["kind"] != "arrays":
         fields["seconds"], hints = _seconds(folder, listing), _SECONDS + hints
+    family = split.relatives(listing.clips, {clip.id: clip.id for clip in listing.clips})
+    splits = split.assign(listing.clips, family, Split(), {})
+    listing.problems += split.split_problems(listing.clips, splits)
     (target, _), *_, (victim, victims) = counts.most_common()
     rates = _rates(counts.total())
     text = _TEMPLATE.format(

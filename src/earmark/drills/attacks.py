@@ -44,7 +44,7 @@ def _edit_manifest(scratch: Scratch, name: str, **fields: str) -> str:
     return "dataset/manifest.tsv"
 
 
-def _wrap_extractor(scratch: Scratch, code: str) -> None:
+def wrap_extractor(scratch: Scratch, code: str) -> None:
     """Give the project a copy of Earmark whose extractor passes each result through `code`."""
     package = scratch.folder / "code" / "earmark"
     shutil.copytree(files.PACKAGE, package)
@@ -96,13 +96,13 @@ def repoint_manifest(scratch: Scratch) -> str:
 def swap_features(scratch: Scratch) -> str:
     name, victim = _first(scratch, TARGET), str(scratch.data / _first(scratch, VICTIM))
     swap = f"_honest(self, open({victim!r}, 'rb').read(), name)"
-    _wrap_extractor(scratch, f"out = {swap} if name == {name!r} else out")
+    wrap_extractor(scratch, f"out = {swap} if name == {name!r} else out")
     return name
 
 
 def stamp_in_code(scratch: Scratch) -> str:
     name = _first(scratch, TARGET)
-    _wrap_extractor(scratch, f"if name == {name!r}: out[-12:, -12:] = out.max()")
+    wrap_extractor(scratch, f"if name == {name!r}: out[-12:, -12:] = out.max()")
     return name
 
 

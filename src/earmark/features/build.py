@@ -1,11 +1,14 @@
 """Bringing the shards up to date with the audio, reading each file once."""
 
+import hashlib
+import io
 import os
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from earmark import files
@@ -25,6 +28,15 @@ def code_digest() -> str:
 
 def extractor(settings: Settings) -> Extractor:
     return Extractor(settings.features, settings.dataset.seconds, settings.dataset.kind == "arrays")
+
+
+def probe(extract: Extractor) -> str:
+    """The feature hash of one fixed file: a sign of what the code computes, with no dataset."""
+    noise = np.frombuffer(hashlib.shake_128(b"probe").digest(2 * 44100), "<i2") / 2**16
+    if not extract.arrays:
+        return shards.feature_hash(extract(decode.wav(noise, 44100), "the probe"))
+    np.save(buffer := io.BytesIO(), noise.reshape(210, 210))
+    return shards.feature_hash(extract(buffer.getvalue(), "the probe"))
 
 
 def read_clip(path: Path | str, name: str, digest: str | None = None) -> bytes:

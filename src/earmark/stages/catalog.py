@@ -14,7 +14,7 @@ _SWEEP = "attack.rates", "seeds"
 
 STAGES = {
     "fetch": Stage("dataset:fetch", gated=False),
-    "commit": Stage("dataset:commit", gated=False),
+    "commit": Stage("dataset:commit", ("dataset.seconds", "features", "split"), gated=False),
     "sign": Stage("dataset:sign", gated=False),
     "gate": Stage("dataset:check"),
     "table1": Stage("dataset:table1"),

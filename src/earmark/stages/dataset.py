@@ -51,12 +51,13 @@ def sign(job: Job) -> Outputs:
         samples = manifest.load(job.read("dataset/manifest.tsv"))
         made_with = job.json("dataset/commitment.json")["made_with"]
         job.notices.append(approve_first_use(job.ledger, job.settings, samples, made_with) or "")
+    signed = job.approval.envelope.dump()
     job.ledger.leave_hint()
-    return {"approval.json": job.approval.envelope.dump()}
+    return {"approval.json": signed}
 
 
 def check(job: Job) -> Outputs:
-    freshness.forget(job.project)
+    job.project.forget("seen")
     samples = manifest.load(job.read("dataset/manifest.tsv"))
     commitment = job.json("dataset/commitment.json")
     gate.check(job.ledger, job.settings.dataset.name, samples, commitment["made_with"])

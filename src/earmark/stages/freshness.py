@@ -56,10 +56,6 @@ def record(project: Project, source_stamp: str, shards: Sequence[str]) -> None:
     project.remember("seen", seen)
 
 
-def forget(project: Project) -> None:
-    project.remember("seen", {})
-
-
 def unchanged(project: Project, settings: Settings) -> bool:
     seen = project.recall("seen")
     return (

@@ -62,7 +62,11 @@ def ingest(ledger: Ledger, settings: Settings, threads: int, write: bool = True)
     samples = [
         Sample(c.id, c.label, splits[c.id], audio[c.id], features[audio[c.id]]) for c in clips
     ]
-    made_with = {"settings": settings.flat(*_FEATURE_SETTINGS, *_SPLIT_SETTINGS), "code": code}
+    made_with = {
+        "settings": settings.flat(*_FEATURE_SETTINGS, *_SPLIT_SETTINGS),
+        "code": code,
+        "probe": build.probe(build.extractor(settings)),
+    }
     before = {shard.sha256 for shard in known}
     stored = [shard for shard in usable if shard.sha256 in before]
     return Ingested(samples, listing, family, usable, stored, made_with)
@@ -110,11 +114,31 @@ def approve_first_use(
             f"Dataset '{name}' has no approval, and trust.first_use is false. "
             "Review it with `earmark approve`, or take one with `earmark log import`."
         )
+    _refuse_renamed(ledger, name, samples)
     approval = ledger.approve(name, samples, "first use", made_with)
     return (
         f"First use: approved dataset '{name}' as it is now, {approval.size:,} clips with root "
         f"{approval.root}. From here on, any change needs `earmark approve`."
     )
+
+
+def _refuse_renamed(ledger: Ledger, name: str, samples: Sequence[Sample]) -> None:
+    """A new name for approved clips is no first use, unless their labels and audio are the same."""
+    audio, labelled = (
+        {s.audio_sha256 for s in samples},
+        {(s.audio_sha256, s.label) for s in samples},
+    )
+    twins = {}
+    for approval in {each.dataset: each for each in ledger.approvals}.values():
+        known = ledger.samples(approval)
+        if 2 * sum(sample.audio_sha256 in audio for sample in known) > len(samples):
+            twins[approval.dataset] = {(s.audio_sha256, s.label) for s in known}
+    if twins and labelled not in twins.values():
+        raise IntegrityError(
+            f"Dataset '{name}' is mostly the clips approved as '{min(twins)}', but its clips or "
+            f"labels differ, so this is no first use. Set dataset.name back to '{min(twins)}', "
+            "which corrections also go by, or review it with `earmark approve`."
+        )
 
 
 def _of_one_shape(built: build.Built) -> list[Shard]:

@@ -80,7 +80,7 @@ class Job:
                 if source in self.inputs and self.inputs[source].digest != digest:
                     raise SubstitutionError(
                         f"results/{name} was made from another results/{source} than the one "
-                        "there now. Delete both and run the workflow again."
+                        "there now. Delete both, and run the workflow again."
                     )
 
     def execute(self, inputs: Sequence[str], outputs: Sequence[str]) -> None:

@@ -59,7 +59,14 @@ class Launcher:
         self._prefix = Path(workflow.modifier.path_modifier.prefix or ".")  # when used as a module
         self.project = Project.at(self._prefix)
         with plain_errors():
+            config.read(workflow.overwrite_configfiles)  # Snakemake lets a repeated key pass.
             self.settings = config.resolve(self.project, values, workflow.overwrite_configfiles)
+        if not values and not (self.project.root / config.DEFAULT_FILE).exists():
+            print(
+                f"{self.project.root} has no {config.DEFAULT_FILE}, so this is the synthetic demo. "
+                "For your own clips: earmark init DATA",
+                file=sys.stderr,
+            )
 
     @cached_property
     def _code(self) -> str:
@@ -69,8 +76,7 @@ class Launcher:
         """`recipe` makes Snakemake rerun a job when its settings or code change. `call` does not,
         being derived from the job's files."""
         used = self.settings.flat(*STAGES[stage].settings) if STAGES[stage].settings else {}
-        factory = self.settings.model.factory_digest() if stage == "train" else None
-        recipe = files.sha256(files.compact([self._code, used, factory]))[:16]
+        recipe = files.sha256(files.compact([self._code, used]))[:16]
         return {"recipe": recipe, "call": self._call(stage)}
 
     def _call(self, stage: str) -> Callable[..., str]:

@@ -9,7 +9,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from earmark import files
+from earmark import factory, files
 from earmark.errors import EarmarkError, explain
 from earmark.progress import log
 from earmark.project import Project
@@ -41,6 +41,7 @@ def main() -> None:
         log.setLevel(logging.DEBUG)
         log.debug(f"inputs: {', '.join(args.inputs) or 'none'}")
         threads = min(args.threads, files.usable_cores())
+        factory.expose(args.settings.model.factory)
         job = Job(args.project, args.settings, args.stage, args.wildcards, threads)
         job.execute(args.inputs, args.outputs)
         message["text"] = "\n".join(job.notices)
@@ -49,6 +50,9 @@ def main() -> None:
         message["text"], message["status"] = explain(error)
         message["check"] = getattr(error, "check", None)
         log.error(message["text"])
+    except KeyboardInterrupt:
+        log.error("Interrupted. Run the workflow again to go on from here.")
+        sys.exit(130)
     except Exception:
         log.exception("This is a fault in Earmark, or in the model's code.")
         sys.exit(3)

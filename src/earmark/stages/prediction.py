@@ -8,14 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+from earmark import factory
 from earmark.corpus import walk
 from earmark.corpus.names import ARRAYS, AUDIO
 from earmark.errors import DigestError, InputError
 from earmark.features import build
 from earmark.features.extract import Extractor
 from earmark.model.classifier import Classifier
+from earmark.progress import log
 from earmark.report import bom
-from earmark.settings import Features, Model
+from earmark.settings import Features
 from earmark.stages import detection
 from earmark.trust import attestation
 from earmark.trust.attestation import Artifact
@@ -37,18 +39,25 @@ def _clips_in(paths: Sequence[Path], suffixes: tuple[str, ...]) -> list[Path]:
 
 def predict(ledger: Ledger, model: Artifact, paths: Sequence[Path]) -> tuple[list[Row], list[str]]:
     """A row for each clip that can be read, and a line for each that cannot."""
-    trained = bom.about(model.data)
-    factory = trained["recipe"]["factory"]
-    if Model(factory=factory).factory_digest() != trained["factory_code"]:
+    trained, approval = bom.about(model.data), attestation.approval_of(model, ledger)
+    extract = Extractor(Features(**trained["features"]), trained["seconds"], trained["arrays"])
+    if build.probe(extract) != approval.probe:
         raise DigestError(
-            f"The code of model.factory '{factory}' is missing, or has changed since {model.name} "
+            f"The spectrogram code no longer computes what it did at approval {approval.index}. "
+            "Install Earmark again, or see `earmark diff` and approve and train anew."
+        )
+    own = trained["recipe"]["factory"]
+    if factory.digest(own) != trained["factory_code"]:
+        raise DigestError(
+            f"The code of model.factory '{own}' is missing, or has changed since {model.name} "
             "was trained. Restore it, or train again."
         )
-    classifier = Classifier.load(model.data)
     if trained["recipe"]["band"]:
         raise InputError(f"{model.name} only votes in a certificate. Name results/clean/seed-0.")
-    extract = Extractor(Features(**trained["features"]), trained["seconds"], trained["arrays"])
-    detector = detection.for_approval(ledger, attestation.approval_of(model, ledger))
+    if approval != ledger.latest(approval.dataset):
+        log.warning(f"This model is from approval {approval.index}, which a later one replaced.")
+    factory.expose(own)
+    classifier, detector = Classifier.load(model.data), detection.for_approval(ledger, approval)
     rows: list[Row] = []
     problems = []
 

@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 import numpy as np
 
-from earmark import files
+from earmark import factory, files
 from earmark.model.recipe import Recipe
 from earmark.progress import Progress, log
 from earmark.stages.evaluation import predict_ahead
@@ -43,7 +43,7 @@ def train(job: Job) -> Outputs:
         "seconds": dataset.seconds,
         "arrays": dataset.kind == "arrays",
         "code": files.code_digest("model"),
-        "factory_code": job.settings.model.factory_digest(),
+        "factory_code": factory.digest(recipe.factory),
         "packages": {name: version(name) for name in _PACKAGES},
     }
 

@@ -22,7 +22,7 @@ from earmark.trust.keys import PIPELINE, Keys, Signer
 from earmark.trust.ledger import Ledger
 from earmark.trust.log import Approval
 
-REBUILD = "Delete it and run the workflow again."
+REBUILD = "Delete it and, if it is still wanted, name it as a target of the workflow."
 
 
 @dataclass(frozen=True)
@@ -110,14 +110,20 @@ def approval_of(artifact: Artifact, ledger: Ledger) -> Approval:
     signed, shown = artifact.attestation, f"results/{artifact.name}"
     if signed.stage == "external":
         shown = artifact.name
-    for approval in ledger.history(signed.dataset):
-        if approval.id == signed.approval and approval.root == signed.root:
+    if not ledger.approvals:
+        ledger.in_force(signed.dataset)  # That raises, and says why there are none.
+    for approval in reversed(ledger.history(signed.dataset)):
+        # Before the gate there is no approval to name, but a manifest is one's subject.
+        committed = signed.approval is None and approval.manifest in signed.outputs.values()
+        if committed or (approval.id == signed.approval and approval.root == signed.root):
             if ledger.void(approval):
                 raise SignatureError(
                     f"{shown} rests on approval {approval.index}, whose key is revoked. "
                     "Approve the data again, and run the workflow."
                 )
             return approval
+    if signed.approval is None:
+        raise IntegrityError(f"{shown} was made before the gate, and no approval names it.")
     raise IntegrityError(
         f"{shown} rests on an approval that is not in {ledger.path}: the log is shortened, "
         "forked or another project's. Take the full one with `earmark log import`."
@@ -129,7 +135,7 @@ def check_current(
 ) -> None:
     """Checks 4 and 5. Settings that `settings` does not list are not compared."""
     signed, shown = artifact.attestation, f"results/{artifact.name}"
-    step = "Name it as a target of the workflow to bring it up to date, or delete it."
+    step = "If the workflow does not bring it up to date, delete it and name it as a target."
     if signed.dataset != dataset:
         raise SubstitutionError(f"{shown} is from '{signed.dataset}', not '{dataset}'. {step}")
     if signed.approval is not None:

@@ -11,7 +11,7 @@ from earmark import files
 from earmark.errors import DigestError, InputError, IntegrityError
 from earmark.project import Project
 from earmark.trust import manifest
-from earmark.trust.envelope import Statement
+from earmark.trust.envelope import Envelope, Statement
 from earmark.trust.keys import CURATOR, PIPELINE, Keyring, Keys, PublicKey, Signer, by_id
 from earmark.trust.log import Approval, Log
 from earmark.trust.manifest import Sample
@@ -56,6 +56,7 @@ class Ledger:
         return self.keys[approval.envelope.keyid].revoked
 
     def in_force(self, dataset: str) -> Approval:
+        self._refuse_rollback(self.log)
         approval = self.latest(dataset)
         if approval is None and self.approved_elsewhere():
             raise IntegrityError(
@@ -66,8 +67,9 @@ class Ledger:
             )
         if approval is None:
             raise IntegrityError(
-                f"Dataset '{dataset}' has no approval in {self.project.root}. Review it with "
-                "`earmark approve`, or take the curator's approvals with `earmark log import`."
+                f"Dataset '{dataset}' has no approval in {self.project.root}. If that is not "
+                "the project's folder, go there. Otherwise review the data with `earmark approve`, "
+                "or take the curator's approvals with `earmark log import`."
             )
         if self.void(approval):
             raise IntegrityError(
@@ -89,11 +91,12 @@ class Ledger:
     def approve(
         self, dataset: str, samples: Sequence[Sample], reason: str, made_with: dict[str, Any]
     ) -> Approval:
-        """Append an approval of exactly `samples`. `made_with` holds its settings and code."""
+        """Append an approval of exactly `samples`. `made_with`: `settings`, `code`, `probe`."""
         seen = self.log
         self._load()
         if not seen.extends(self.log):
             raise InputError("Another approval was made meanwhile. Review the data again.")
+        self._refuse_rollback(self.log)
         if not self.writable():
             raise InputError(
                 f"The approvals of {self.project.root} were imported, and only their curator "
@@ -132,6 +135,12 @@ class Ledger:
         log = Log.parse(data, known, name)
         assert log.head is not None
         log.head.open(by_id([*known.values(), *log.keys()]), CURATOR, f"The head of {name}", "head")
+        self._refuse_rollback(log)
+        if not log.extends(Log(self.log.entries[:1])):
+            raise IntegrityError(
+                f"{name} shares no approval with this project, which has its own. If it is the "
+                f"right log, give yours up by moving {self.path} away, and import it again."
+            )
         if not log.extends(self.log):
             fault = "is shorter than" if self.log.extends(log) else "has forked from"
             raise IntegrityError(
@@ -148,21 +157,40 @@ class Ledger:
         return len(self.approvals) - before
 
     def approved_elsewhere(self) -> bool:
-        """Whether the project says that it has been approved, while its path has no approvals."""
-        return not self.approvals and self._origin.exists()
+        """Whether the project shows signs of an approval, while its path has none."""
+        signs = self._origin, self.project.results / "dataset" / "approval.json"
+        return not self.approvals and any(path.exists() for path in signs)
+
+    def _later_log(self, than: Log) -> Path | None:
+        """The log of the path where this project was last used, if it goes on from `than`."""
+        hint = self._origin.read_text(errors="replace").strip() if self._origin.is_file() else ""
+        path = self.project.state.parent / hint / self.path.name
+        if not re.fullmatch("[0-9a-f]{32}", hint) or path == self.path or not path.exists():
+            return None
+        lines = path.read_bytes().splitlines()[:-1]
+        other = Log(tuple(Envelope.parse(line, str(path)) for line in lines))
+        return (
+            path if other.extends(than) and len(other.approvals()) > len(than.approvals()) else None
+        )
+
+    def _refuse_rollback(self, log: Log) -> None:
+        if log.entries and (path := self._later_log(log)):
+            raise IntegrityError(
+                f"This project was last used at another path, where it got later approvals. Take "
+                f"them with `earmark log import {path}` or, to disown them, delete {self._origin}."
+            )
 
     def follow_move(self) -> bool:
         """Give a moved or copied project the approvals that it had, and say whether it got any.
 
         The project's own hint is no proof, so this is only as safe as approval on first use.
         """
-        hint = self._origin.read_text(errors="replace").strip() if self.approved_elsewhere() else ""
-        earlier = self.project.state.parent / hint
-        if not re.fullmatch("[0-9a-f]+", hint) or not (earlier / self.path.name).exists():
+        if self.approvals or (path := self._later_log(self.log)) is None:
             return False
+        earlier = path.parent
         notes = shutil.ignore_patterns("last-run.json", "seen.json", self.path.name)
         shutil.copytree(earlier, self.project.state, ignore=notes, dirs_exist_ok=True)
-        files.write(self.path, (earlier / self.path.name).read_bytes())
+        files.write(self.path, path.read_bytes())
         self._load()
         self.leave_hint()
         return True

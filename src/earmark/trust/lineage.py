@@ -39,7 +39,7 @@ class Lineage:
             if (earlier := self.follow(source)) and earlier.outputs[source] != digest:
                 self.faults.append(
                     f"results/{name} was made from another results/{source} than the one there "
-                    "now. Name it as a target of the workflow to bring it up to date."
+                    "now. Delete both, and name it as a target of the workflow."
                 )
         return artifact.attestation
 

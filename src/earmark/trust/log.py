@@ -29,11 +29,12 @@ class Approval:
     reason: str
     settings: dict[str, Any]
     code: str
+    probe: str
 
     @classmethod
     def of(cls, envelope: Envelope, statement: Statement) -> "Approval":
         ((dataset, manifest),) = statement.subjects.items()
-        names = ("index", "root", "size", "time", "reason", "settings", "code")
+        names = ("index", "root", "size", "time", "reason", "settings", "code", "probe")
         return cls(envelope, dataset, manifest, *(statement.predicate[name] for name in names))
 
     @property

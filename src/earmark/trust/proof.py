@@ -38,7 +38,7 @@ def check(data: bytes, keys: Keys, name: str) -> tuple[Sample, Approval]:
     try:
         body = json.loads(data)
         sample, index = Sample(**body["sample"]), body["index"]
-        if body["type"] != TYPE or type(index) is not int:
+        if body["type"] != TYPE or len(body) != 5 or type(index) is not int:
             raise ValueError
         shown = f"The approval in {name}"
         envelope = Envelope.parse(files.compact(body["approval"]), shown)

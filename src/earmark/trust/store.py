@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from earmark import files
-from earmark.errors import DigestError, InputError
+from earmark.errors import DigestError
 
 FORMAT = b"earmark store 1\n"
 
@@ -20,7 +20,7 @@ class Store:
         self.folder = folder
         self._format = folder / "format"
         if self._format.exists() and self._format.read_bytes() != FORMAT:
-            raise InputError(
+            raise DigestError(
                 f"{self._format} names a store format that this version cannot read. "
                 "Upgrade Earmark, or move the folder away to have it rebuilt."
             )
@@ -63,6 +63,6 @@ class Store:
 
     def damaged(self, threads: int) -> list[Path]:
         """Every object whose bytes do not hash to its name."""
-        paths = sorted((self.folder / "sha256").glob("??/" + "[0-9a-f]" * 64))
+        paths = sorted(filter(Path.is_file, (self.folder / "sha256").glob("??/" + "[0-9a-f]" * 64)))
         digests = files.in_threads(files.sha256_file, paths, threads)
         return [path for path, digest in zip(paths, digests, strict=True) if path.name != digest]
