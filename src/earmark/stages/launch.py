@@ -132,6 +132,7 @@ class Launcher:
                 if workflow.execution_settings is not None and not workflow.dryrun:
                     self._remember_config()
                     self._clear_dead_locks()
+                    self._drop_rate_limit()
         return []
 
     def _remember_config(self) -> None:
@@ -153,6 +154,14 @@ class Launcher:
                 lock.unlink()
         with suppress(OSError):  # Some shared file systems have no locks.
             fcntl.flock(held, fcntl.LOCK_SH)
+
+    def _drop_rate_limit(self) -> None:
+        """With a limit, each finished job leaves Snakemake one more timer that fires every second,
+        until its scheduler takes half a core. A local run never reaches the default limit."""
+        scheduling = self._workflow.scheduling_settings
+        limit = scheduling.max_jobs_per_timespan
+        if self._workflow.local_exec and limit and limit.max_jobs / limit.timespan >= 100:
+            scheduling.max_jobs_per_timespan = None
 
     def start(self) -> None:
         shutil.rmtree(self.project.messages, ignore_errors=True)
