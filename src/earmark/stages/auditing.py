@@ -80,9 +80,9 @@ def defence(job: Job) -> Outputs:
         flagged = {row["id"] for row in suspects if row["flagged"] == "true"}
         caught.append(len(flagged & set(derivation["flipped"])))
         wrongly.append(len(flagged) - caught[-1])
-    attack = rows["poisoned"]["lift"]
+    attack, clear = rows["poisoned"]["lift"], rows["poisoned"]["lift_low"] > 0
     for name, row in rows.items():
-        remedy, repaired = name in ("repaired", "balanced") and attack > 0, name == "repaired"
+        remedy, repaired = name in ("repaired", "balanced") and clear, name == "repaired"
         row["lift_removed"] = 1 - row["lift"] / attack if remedy else None
         row["flips_flagged"] = sum(caught) / len(caught) if repaired else None
         row["others_flagged"] = sum(wrongly) / len(wrongly) if repaired else None
