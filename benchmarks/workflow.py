@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 
 from benchmarks.measure import Row, beside, median, run, seconds
-from earmark import files
+from earmark import files, parallel
 from earmark.corpus import demo as synthetic
 
-HERE, CORES = Path(__file__).parent, files.usable_cores()
+HERE, CORES = Path(__file__).parent, parallel.usable_cores()
 SNAKEMAKE = "snakemake", "--snakefile", HERE.parent / "Snakefile"
 RUN, GATE = (*SNAKEMAKE, "--cores", CORES), "results/dataset/gate.json"
 CLIPS = 9710
@@ -104,7 +104,7 @@ def _at_any_size(project, data):
 def _model_signing(scratch, data):
     tools = scratch / "model-signing"
     run(scratch, sys.executable, "-m", "venv", tools)
-    run(tools, "bin/pip", "install", "model-signing", "pyOpenSSL")
+    run(tools, "bin/pip", "install", "model-signing", "pyOpenSSL", "certifi")
     run(tools, "openssl", "ecparam", "-name", "prime256v1", "-genkey", "-noout", "-out", "key")
     run(tools, "openssl", "ec", "-in", "key", "-pubout", "-out", "key.pub")
     common = "key", data, "--signature", "sig"

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.utils.data import Dataset
 
-from earmark import config, files
+from earmark import config, files, parallel
 from earmark.corpus import source
 from earmark.errors import InputError, nearest
 from earmark.features.bank import Bank
@@ -37,7 +37,7 @@ class ApprovedDataset(Dataset[tuple[torch.Tensor, int]]):
         )
         source.provide(self._project, settings.dataset)
         ledger = Ledger(self._project)
-        found = ingest_for_use(ledger, settings, files.usable_cores())
+        found = ingest_for_use(ledger, settings, parallel.usable_cores())
         first_use = approve_first_use(ledger, settings, found.samples, found.made_with)
         for note in filter(None, [*found.listing.notes, first_use]):
             log.warning(note)

@@ -4,14 +4,11 @@ import hashlib
 import json
 import os
 import secrets
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
-R = TypeVar("R")
 PACKAGE = Path(__file__).parent
 
 
@@ -48,19 +45,6 @@ def code_digest(*parts: str) -> str:
         found += place.rglob("*") if place.is_dir() else [place]
     sources = (path for path in found if path.suffix in (".py", ".html", ".css"))
     return sha256(compact({p.relative_to(PACKAGE).as_posix(): sha256_file(p) for p in sources}))
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def in_threads(work: Callable[[T], R], items: Sequence[T], threads: int) -> list[R]:
-    """`map` for work that releases the GIL, in batches large enough to hide the pool's cost."""
-    size = max(1, len(items) // (threads * 16))
-    batches = [items[start : start + size] for start in range(0, len(items), size)]
-    with ThreadPoolExecutor(threads) as pool:
-        done = pool.map(lambda batch: [work(item) for item in batch], batches)
-        return [result for batch in done for result in batch]
 
 
 @contextmanager

@@ -2,7 +2,7 @@ import stat
 
 import pytest
 
-from earmark import files
+from earmark import files, parallel
 from earmark.drills.scratch import overwrite
 from earmark.errors import DigestError, InputError
 from earmark.project import Project
@@ -67,7 +67,7 @@ def test_secrets_are_for_their_owner_alone(tmp_path):
 
 
 def test_jobs_that_race_to_make_a_key_share_one(tmp_path):
-    made = files.in_threads(lambda _: Keyring(tmp_path).signer(PIPELINE).key.id, range(8), 8)
+    made = parallel.in_threads(lambda _: Keyring(tmp_path).signer(PIPELINE).key.id, range(8), 8)
     assert set(made) == set(Keyring(tmp_path).public_keys()) == {made[0]}
 
 

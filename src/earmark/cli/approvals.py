@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from earmark import files
+from earmark import files, parallel
 from earmark.cli.options import ConfigFiles, CuratorKey, Json, Output, deliver, settings_of, show
 from earmark.errors import InputError, bullets
 from earmark.project import Project
@@ -42,7 +42,7 @@ def _numbered(ledger: Ledger, index: int) -> Approval:
 def _data_now(ledger: Ledger, settings: "Settings", write: bool) -> "Ingested":
     from earmark.stages.ingest import ingest
 
-    return ingest(ledger, settings, files.usable_cores(), write)
+    return ingest(ledger, settings, parallel.usable_cores(), write)
 
 
 def diff(

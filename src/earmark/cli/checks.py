@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from earmark import files
+from earmark import files, parallel
 from earmark.cli.approvals import describe
 from earmark.cli.options import (
     AllowPoisoned,
@@ -64,7 +64,7 @@ def _approved(approval: Approval) -> str:
 def _project(project: Project, configfile: list[Path] | None) -> Outcome:
     from earmark.stages.verification import verify_project
 
-    found = verify_project(project, settings_of(project, configfile), files.usable_cores())
+    found = verify_project(project, settings_of(project, configfile), parallel.usable_cores())
     lines = [f"Hashed {found.clips:,} clips, the store and {found.results:,} results."]
     lines += [f"The approved root is {found.root}."] if found.root else []
     if found.poisoned_models:

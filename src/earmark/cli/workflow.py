@@ -13,7 +13,7 @@ from typing import Annotated
 
 import typer
 
-from earmark import files
+from earmark import files, parallel
 from earmark.errors import InputError, bullets
 from earmark.project import Project
 
@@ -77,7 +77,7 @@ def _for_snakemake(given: Sequence[str], workflow: Path) -> tuple[list[str], Pro
         rest.append(word)
     chosen = ("-c", "--cores", "-j", "--jobs", "--profile", "--executor", "-e")
     if not os.environ.get("SNAKEMAKE_PROFILE") and not any(w.startswith(chosen) for w in rest):
-        rest.insert(0, f"--cores={files.usable_cores()}")
+        rest.insert(0, f"--cores={parallel.usable_cores()}")
     return [*targets, *rest], Project.at(folder)
 
 

@@ -2,13 +2,12 @@
 
 import wave
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from earmark import parallel
 from earmark.corpus import synth
 from earmark.features.resample import resample
 
@@ -49,12 +48,10 @@ def write(
     folder.mkdir(parents=True, exist_ok=True)
     record = partial(_write_session, folder, seconds, seed, rate, channels)
     rows: list[Row] = [("file", "label", "group")]
-    with ExitStack() as stack:
-        spread = stack.enter_context(ProcessPoolExecutor(workers)).map if workers > 1 else map
-        for written in spread(record, range(count), sessions):
-            rows += written
-            if progress:
-                progress(len(written))
+    for written in parallel.in_processes(lambda n: record(n, sessions[n]), range(count), workers):
+        rows += written
+        if progress:
+            progress(len(written))
     (folder / TABLE).write_bytes("".join(",".join(row) + "\n" for row in rows).encode())
 
 

@@ -4,7 +4,7 @@ import secrets
 import shutil
 from pathlib import Path
 
-from earmark import files
+from earmark import parallel
 from earmark.progress import Progress
 from earmark.project import Project
 from earmark.settings import Dataset
@@ -40,7 +40,7 @@ def provide(project: Project, dataset: Dataset) -> None:
     try:
         progress = Progress("synthetic clips:", dataset.clips)
         recipe = dataset.clips, dataset.seconds, dataset.seed
-        demo.write(draft, *recipe, workers=files.usable_cores(), progress=progress)
+        demo.write(draft, *recipe, workers=parallel.usable_cores(), progress=progress)
         draft.replace(place)
     finally:
         shutil.rmtree(draft, ignore_errors=True)

@@ -3,7 +3,7 @@
 import hashlib
 import io
 import os
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from earmark import files
+from earmark import files, parallel
 from earmark.errors import DigestError, InputError
 from earmark.features import decode, shards
 from earmark.features.extract import Extractor
@@ -70,22 +70,23 @@ def update(
     paths: Mapping[str, str],
     settings: Settings,
     store: Store | None,
-    threads: int,
+    workers: int,
 ) -> Built:
     """Hash the clips in `paths`, given by id, and compute the features that no shard holds.
 
     With no store, shards are neither checked nor written.
     """
     built, progress = Built(), Progress("clips read:", len(paths))
+    names, covered = list(paths), {audio for shard in known for audio in shard.audio}
 
-    def read(names: Sequence[str], skip: Container[str]) -> None:
-        extract, arrays = None, dict[str, NDArray[Any]]()
-        for name in names:
+    def read(batch: Sequence[str], skip: Container[str] = covered) -> Built:
+        found, extract, arrays = Built(), None, dict[str, NDArray[Any]]()
+        for name in batch:
             try:
                 data = read_clip(paths[name], name, built.audio.get(name))
-                digest = built.audio[name] = files.sha256(data)
+                digest = found.audio[name] = files.sha256(data)
             except InputError as error:
-                built.problems.append(str(error))
+                found.problems.append(str(error))
                 continue
             if digest in skip:
                 continue
@@ -93,33 +94,35 @@ def update(
             try:
                 arrays[digest] = extract(data, name)
             except InputError as error:
-                built.problems.append(str(error))
+                found.problems.append(str(error))
                 continue
             if len(arrays) * arrays[digest].nbytes >= shards.MAX_BYTES:
-                built.shards.extend(shards.write(store, arrays))
+                found.shards += shards.write(store, arrays)
                 arrays.clear()
-        built.shards.extend(shards.write(store, arrays))
+        found.shards += shards.write(store, arrays)
+        return found
 
-    def first_pass(start: int) -> None:
-        read(batch := names[start : start + shards.MAX_CLIPS], covered)
-        progress(len(batch))
+    def gather(work: Callable[[list[str]], Built], batches: list[list[str]]) -> None:
+        for found in parallel.in_processes(work, batches, workers):
+            built.audio |= found.audio
+            built.shards += found.shards
+            built.problems += found.problems
+            progress.reach(len(built.audio))
 
-    def keep_or_rebuild(shard: Shard) -> None:
-        if not store or store.holds(shard.sha256):
+    size = shards.MAX_CLIPS
+    gather(read, [names[start : start + size] for start in range(0, len(names), size)])
+
+    with_audio, rebuilds = {digest: name for name, digest in built.audio.items()}, []
+    wanted = [shard for shard in known if not with_audio.keys().isdisjoint(shard.audio)]
+    whole = parallel.in_threads(lambda s: not store or store.holds(s.sha256), wanted, workers)
+    for shard, is_whole in zip(wanted, whole, strict=True):
+        if is_whole or not store:
             built.shards.append(shard)
-            return
+            continue
         fault = "damaged" if store.path(shard.sha256).exists() else "missing"
         built.notes.append(f"The shard {shard.sha256} was {fault}. It is rebuilt from the audio.")
         store.set_aside(shard.sha256)
-        read([with_audio[audio] for audio in shard.audio if audio in with_audio], ())
-
-    names, covered = list(paths), {audio for shard in known for audio in shard.audio}
-    files.in_threads(first_pass, range(0, len(names), shards.MAX_CLIPS), threads)
-    with_audio = {digest: name for name, digest in built.audio.items()}
-    wanted = [shard for shard in known if not with_audio.keys().isdisjoint(shard.audio)]
-    files.in_threads(keep_or_rebuild, wanted, threads)
-    # Threads finish in any order.
+        rebuilds.append([with_audio[audio] for audio in shard.audio if audio in with_audio])
+    gather(lambda batch: read(batch, skip=()), rebuilds)
     built.shards.sort(key=lambda shard: (shard.sha256, shard.audio))
-    built.problems.sort()
-    built.notes.sort()
     return built

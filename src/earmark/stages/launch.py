@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from earmark import config, files
+from earmark import config, files, parallel
 from earmark.attacks.runs import Run
 from earmark.errors import EarmarkError, explain
 from earmark.project import ATTESTATION, Project
@@ -113,7 +113,7 @@ class Launcher:
         """The threads that a job of one core claims, so that `--cores 8` runs two jobs on two."""
         if self._workflow.non_local_exec or self._workflow.remote_exec:
             return 1
-        return math.ceil((self._workflow._cores or 1) / files.usable_cores())
+        return math.ceil((self._workflow._cores or 1) / parallel.usable_cores())
 
     def watch(self, wildcards: Any) -> list[str]:
         """The first rule's input function, which adds no input. It is the one place where a

@@ -9,7 +9,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from earmark import factory, files
+from earmark import factory, files, parallel
 from earmark.errors import EarmarkError, explain
 from earmark.progress import log
 from earmark.project import Project
@@ -40,7 +40,7 @@ def main() -> None:
         handlers[1].setLevel(logging.INFO)
         log.setLevel(logging.DEBUG)
         log.debug(f"inputs: {', '.join(args.inputs) or 'none'}")
-        threads = min(args.threads, files.usable_cores())
+        threads = min(args.threads, parallel.usable_cores())
         factory.expose(args.settings.model.factory)
         job = Job(args.project, args.settings, args.stage, args.wildcards, threads)
         job.execute(args.inputs, args.outputs)

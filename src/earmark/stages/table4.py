@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from earmark import files, tsv
+from earmark import parallel, tsv
 from earmark.drills.attacks import BACKDOORED, DRILLS, MODEL, Drill
 from earmark.drills.scratch import Scratch
 from earmark.errors import IntegrityError
@@ -52,7 +52,7 @@ def table4(job: Job) -> Outputs:
             progress()
             return row
 
-        rows = files.in_threads(one, range(len(DRILLS)), job.threads)
+        rows = parallel.in_threads(one, range(len(DRILLS)), job.threads)
     if alarmed := [row for row in rows if row["attack"] == "none" and row["outcome"] != "passed"]:
         raise IntegrityError(
             f"The control drill '{alarmed[0]['change']}' was refused: {alarmed[0]}"

@@ -9,7 +9,7 @@ import secrets
 from contextlib import suppress
 from pathlib import Path
 
-from earmark import files
+from earmark import files, parallel
 from earmark.errors import DigestError
 
 FORMAT = b"earmark store 1\n"
@@ -64,5 +64,5 @@ class Store:
     def damaged(self, threads: int) -> list[Path]:
         """Every object whose bytes do not hash to its name."""
         paths = sorted(filter(Path.is_file, (self.folder / "sha256").glob("??/" + "[0-9a-f]" * 64)))
-        digests = files.in_threads(files.sha256_file, paths, threads)
+        digests = parallel.in_threads(files.sha256_file, paths, threads)
         return [path for path, digest in zip(paths, digests, strict=True) if path.name != digest]
