@@ -33,7 +33,7 @@ for sample in data.training(derived)[0]:
     data.bank.read(sample)
 print(time.perf_counter() - start)
 """
-_API = "import earmark; data = earmark.load('train'); [data[n] for n in range(len(data))]"
+_API = "import earmark; data = earmark.load('train'); sum(data[n][1] for n in range(len(data)))"
 
 
 def gigabytes(count):

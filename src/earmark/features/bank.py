@@ -11,7 +11,7 @@ from earmark.features.shards import Shard, feature_hash
 from earmark.trust.manifest import Sample
 from earmark.trust.store import Store
 
-CACHE_BYTES = 768 * 2**20
+CACHE_BYTES = 512 * 2**20
 
 
 class Bank:
@@ -19,6 +19,7 @@ class Bank:
 
     def __init__(self, store: Store, shards: Sequence[Shard]) -> None:
         self._store = store
+        self._kept: dict[str, NDArray[Any]] = {}
         self.dtype, self.shape = np.dtype(shards[0].dtype), tuple(shards[0].shape)
         self._places = {
             feature: (shard, row) for shard in shards for row, feature in enumerate(shard.features)
@@ -41,6 +42,15 @@ class Bank:
             "Run the workflow with `--forcerun commit` to rebuild it."
         )
 
+    def recall(self, sample: Sample) -> NDArray[Any]:
+        """As `read`, but the first CACHE_BYTES of clips are read once, and the rest each time."""
+        array = self._kept.get(sample.feature_sha256)
+        if array is None:
+            array = self.read(sample)
+            if (len(self._kept) + 1) * array.nbytes <= CACHE_BYTES:
+                self._kept[sample.feature_sha256] = array
+        return array
+
     def extremes(self, samples: Sequence[Sample]) -> tuple[float, float]:
         """The darkest and the brightest value among the samples."""
         places = [self._places[sample.feature_sha256] for sample in samples]
@@ -54,15 +64,13 @@ class Bank:
 
 
 class Selection:
-    """Samples indexed like an array. What fits in CACHE_BYTES is read once, the rest each time."""
+    """Samples that are indexed like an array, and read as they are asked for."""
 
     def __init__(
         self, bank: Bank, samples: Sequence[Sample], stamped: Mapping[str, NDArray[Any]]
     ) -> None:
         self._bank, self._samples, self._stamped = bank, samples, stamped
         self.shape = (len(samples), *bank.shape)
-        self._room = CACHE_BYTES // (bank.dtype.itemsize * bank.shape[0] * bank.shape[1])
-        self._kept: dict[int, NDArray[Any]] = {}
 
     def __len__(self) -> int:
         return len(self._samples)
@@ -70,14 +78,7 @@ class Selection:
     def __getitem__(self, indices: NDArray[Any], /) -> NDArray[Any]:
         batch = np.empty((len(indices), *self._bank.shape), self._bank.dtype)
         for row, index in enumerate(indices.tolist()):
-            batch[row] = self._one(index)
+            sample = self._samples[index]
+            stamped = self._stamped.get(sample.feature_sha256)
+            batch[row] = self._bank.recall(sample) if stamped is None else stamped
         return batch
-
-    def _one(self, index: int) -> NDArray[Any]:
-        sample = self._samples[index]
-        array = self._kept.get(index, self._stamped.get(sample.feature_sha256))
-        if array is None:
-            array = self._bank.read(sample)
-            if len(self._kept) < self._room:
-                self._kept[index] = array
-        return array
