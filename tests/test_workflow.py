@@ -177,6 +177,13 @@ def test_a_users_own_network_is_trained_again_when_its_code_changes(frames):
     assert "\twall\t" in frames.earmark("predict", MODEL, "data/wall/0.npy")
 
 
+def test_a_class_named_like_a_projects_folder_is_not_silently_dropped(frames):
+    for old, new in (("cyclist", "cyclist"), ("wall", "wall"), ("tree", "store")):
+        (frames.data / old).rename(frames.root / new)
+    frames.configure({"dataset": {"path": "."}})
+    assert "store holds clips" in frames.earmark("approve", "--yes", status=2)
+
+
 def test_an_array_of_another_shape_is_named(frames):
     np.save(frames.data / "wall/odd.npy", np.zeros((32, 33)))
     assert "wall/odd.npy has shape [32, 33]" in frames.earmark("approve", "--yes", status=2)

@@ -35,6 +35,13 @@ def read(
         by_name = dataset.kind == "melaudis"
         listing = melaudis.from_names(samples) if by_name else _by_folder(samples)
         listing.problems += faults
+        listing.problems += [
+            f"{own} holds clips, but a project keeps its own files under that name. "
+            "Make the project in a folder outside the dataset."
+            for own in skip
+            if own.parent == folder.resolve()
+            and any(path.name.lower().endswith(suffixes) for path in own.glob("[!.]*"))
+        ]
         _note_other_files(listing, sorted(on_disk.keys() - samples.keys()), dataset.kind)
         if dataset.table or dataset.columns != settings.Columns():
             listing.notes.append("No table is read, so dataset.table and columns have no effect.")
