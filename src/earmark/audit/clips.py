@@ -1,27 +1,18 @@
 """How the audits read spectrograms: a few at a time, so that a corpus need not fit in memory."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from earmark.model.recipe import Clips as Clips
 
 Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 CHUNK_CELLS = 2**19
-
-
-class Clips(Protocol):
-    """An array of shape (clips, height, width), or something on disk that is indexed like one."""
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, index: Indices, /) -> Floats: ...
 
 
 def chunks(

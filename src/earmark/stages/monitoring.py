@@ -67,15 +67,12 @@ def monitor(job: Job) -> Outputs:
         job.memo.get(baseline_recipe(job, a, seed)) for a in previous for seed in job.settings.seeds
     ]
     earlier_models = [json.loads(found) for found in kept if found]
-    rows = []
+    earlier_data = job.ledger.samples(previous[0]) if previous else None
+    controls, test, rows = per_seed(job, job.run.control), data.split("test"), []
     for seed, metrics in zip(job.settings.seeds, per_seed(job, job.run), strict=True):
-        baselines = earlier_models or others(job, per_seed(job, job.run.control), seed)
-        before = (
-            job.ledger.samples(previous[0])
-            if previous
-            else data.derive(job.run.control, seed).samples
-        )
-        found = of_model(data.split("test"), metrics["predictions"], baselines)
+        baselines = earlier_models or others(job, controls, seed)
+        before = earlier_data or data.derive(job.run.control, seed).samples
+        found = of_model(test, metrics["predictions"], baselines)
         found |= of_data(job, data, data.derive(job.run, seed), before)
         rows += [
             {"seed": seed, **vars(each), **job.provenance()}
