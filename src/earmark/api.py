@@ -8,11 +8,11 @@ from torch.utils.data import Dataset
 
 from earmark import config, files, parallel
 from earmark.corpus import source
+from earmark.dataset.policy import approve_first_use, usable_data
 from earmark.errors import InputError, nearest
 from earmark.features.bank import Bank
 from earmark.progress import log
 from earmark.project import Project
-from earmark.stages.ingest import approve_first_use, ingest_for_use
 from earmark.trust import gate, manifest
 from earmark.trust.attestation import Attestation, sidecar
 from earmark.trust.ledger import Ledger
@@ -37,7 +37,7 @@ class ApprovedDataset(Dataset[tuple[torch.Tensor, int]]):
         )
         source.provide(self._project, settings.dataset)
         ledger = Ledger(self._project)
-        found = ingest_for_use(ledger, settings, parallel.usable_cores())
+        found = usable_data(ledger, settings, parallel.usable_cores())
         first_use = approve_first_use(ledger, settings, found.samples, found.made_with)
         for note in filter(None, [*found.listing.notes, first_use]):
             log.warning(note)

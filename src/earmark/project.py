@@ -49,6 +49,10 @@ class Project:
     def read_messages(self) -> list[dict[str, Any]]:
         return [json.loads(path.read_bytes()) for path in sorted(self.messages.glob("[!.]*.json"))]
 
+    def prepare(self) -> None:
+        """Make the folder ready for a config that was just written."""
+        self.forget("last-run")
+
     def corrections(self, dataset: str) -> Path:
         return self.root / "corrections" / f"{dataset}.tsv"
 

@@ -17,7 +17,7 @@ def _sorted_once(values: tuple[Any, ...]) -> tuple[Any, ...]:
 
 Share = Annotated[float, Field(gt=0, le=1)]
 Shares = Annotated[tuple[Share, ...], Field(min_length=1), AfterValidator(_sorted_once)]
-Count = Annotated[int, Field(gt=0)]
+Count = Annotated[int, Field(gt=0, le=1_000_000)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Seeds = Annotated[tuple[Seed, ...], Field(min_length=1), AfterValidator(_sorted_once)]
 
@@ -79,8 +79,8 @@ class Features(Section):
     mels: int = Field(default=128, ge=16, le=512)
     fmin: float = Field(default=20.0, ge=0)
     fmax: float = Field(default=8000.0, gt=0)
-    window_ms: float = Field(default=25.0, ge=1)
-    hop_ms: float = Field(default=10.0, ge=1)
+    window_ms: float = Field(default=25.0, ge=1, le=60_000)
+    hop_ms: float = Field(default=10.0, ge=1, le=60_000)
     n_fft: int = Field(default=1024, ge=64, le=32768)
 
     @model_validator(mode="after")
@@ -139,8 +139,8 @@ class Model(Section):
 
 class Train(Section):
     epochs: Count = 20
-    batch_size: int = Field(default=32, ge=2)
-    learning_rate: float = Field(default=0.003, gt=0)
+    batch_size: int = Field(default=32, ge=2, le=1_000_000)
+    learning_rate: float = Field(default=0.003, gt=0, le=1000)
     device: Literal["auto", "cpu", "cuda"] = "auto"
 
 
@@ -163,8 +163,8 @@ class Defence(Section):
 
 
 class Certify(Section):
-    sigma: float = Field(default=0.5, gt=0)
-    draws: int = Field(default=500, ge=20)
+    sigma: float = Field(default=0.5, gt=0, le=1000)
+    draws: int = Field(default=500, ge=20, le=1_000_000)
     alpha: float = Field(default=0.001, gt=0, lt=0.5)
     band: int = Field(default=16, ge=2)
     clips: Count = 150

@@ -4,9 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score
 
-from earmark.audit import embedding, noise
+from earmark.audit import noise
 from earmark.audit.labels import audit_labels
 from earmark.errors import InputError
+from earmark.ridge import embedding
 
 
 def flip(labels, victim, target, share=0.26):

@@ -9,6 +9,7 @@ dependencies:
       - archi==3.8.10.1
       - cryptography==51.0.1
       - fastexcel==0.22.0
+      - grimp==3.21
       - jinja2==3.1.6
       - matplotlib==3.11.2
       - numba==0.68.1
@@ -21,13 +22,11 @@ dependencies:
       - pymerkle==7.0.0
       - pyyaml==6.0.5
       - safetensors==0.8.0
-      - scikit-learn==1.9.1
       - scipy==1.17.1
       - snakemake==9.27.2
       - snakemake-executor-plugin-slurm==2.8.0
       - soundfile==0.14.0
       - tabulate==0.10.0
       - torch==2.14.1
-      - torchaudio==2.11.1
       - tqdm==4.70.2
       - typer==0.35.0

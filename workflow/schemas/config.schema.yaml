@@ -81,10 +81,12 @@ $defs:
       sigma:
         default: 0.5
         exclusiveMinimum: 0
+        maximum: 1000
         title: Sigma
         type: number
       draws:
         default: 500
+        maximum: 1000000
         minimum: 20
         title: Draws
         type: integer
@@ -102,6 +104,7 @@ $defs:
       clips:
         default: 150
         exclusiveMinimum: 0
+        maximum: 1000000
         title: Clips
         type: integer
     title: Certify
@@ -285,11 +288,13 @@ $defs:
         type: number
       window_ms:
         default: 25.0
+        maximum: 60000
         minimum: 1
         title: Window Ms
         type: number
       hop_ms:
         default: 10.0
+        maximum: 60000
         minimum: 1
         title: Hop Ms
         type: number
@@ -340,8 +345,10 @@ $defs:
         minItems: 2
         prefixItems:
         - exclusiveMinimum: 0
+          maximum: 1000000
           type: integer
         - exclusiveMinimum: 0
+          maximum: 1000000
           type: integer
         title: Size
         type: array
@@ -469,16 +476,19 @@ $defs:
       epochs:
         default: 20
         exclusiveMinimum: 0
+        maximum: 1000000
         title: Epochs
         type: integer
       batch_size:
         default: 32
+        maximum: 1000000
         minimum: 2
         title: Batch Size
         type: integer
       learning_rate:
         default: 0.003
         exclusiveMinimum: 0
+        maximum: 1000
         title: Learning Rate
         type: number
       device:

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from earmark.audit.clips import Clips, Floats, Indices, chunks
 from earmark.errors import InputError
+from earmark.ridge.clips import Clips, Floats, Indices, chunks
 
 Predict = Callable[[NDArray[np.float32]], Indices]
 ABSTAIN = -1

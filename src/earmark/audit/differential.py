@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from earmark.audit.clips import Clips, Floats, Indices
-from earmark.audit.embedding import Ridge, embed, encode, members_of
+from earmark.ridge.clips import Clips, Floats, Indices
+from earmark.ridge.embedding import Ridge, embed, encode, members_of
 
 SHADOWS = 5
 DIMENSIONS = 768
@@ -121,7 +121,9 @@ def _group_effects(
     sums, squares, sizes = influence.T @ targets, np.square(influence).T @ targets, targets.sum(0)
     effects = []
     for group, inside in members.items():
-        shift = ridge.weights(inside, ridge.surprise(inside, residuals)).astype(np.float32)
+        shift = ridge.weights(inside, ridge.leave_group_out_errors(inside, residuals)).astype(
+            np.float32
+        )
         after = _called(predictions - reach @ shift)
         outside = targets[probes] * ~np.isin(probes, inside)[:, None]
         share = (outside / np.maximum(outside.sum(0), 1)).T

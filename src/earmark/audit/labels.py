@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy import special, stats
 
 from earmark.audit import noise
-from earmark.audit.clips import Clips, Floats, Indices, Mask
-from earmark.audit.embedding import Ridge, embed, encode, members_of
 from earmark.audit.monitors import ALPHA
+from earmark.ridge.clips import Clips, Floats, Indices, Mask
+from earmark.ridge.embedding import Ridge, embed, encode, members_of
 
 HONEST_ODDS = 0.03  # the null: a class has at most 3 clips under one wrong label per 100 right
 ATTACK_ODDS = 9.0
@@ -55,7 +55,7 @@ def audit_labels(
         return audit
     residuals = targets - ridge.fitted(targets)
     for group in members.values():
-        predictions[group] = targets[group] - ridge.surprise(group, residuals)
+        predictions[group] = targets[group] - ridge.leave_group_out_errors(group, residuals)
     second = _judge(predictions, classes, names, GROUP_ALPHA)
     return replace(second, held_out="group") if second.pair else audit
 

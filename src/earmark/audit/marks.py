@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from earmark.audit.clips import Clips, Floats, measure, sample
+from earmark.ridge.clips import Clips, Floats, measure, sample
 
 MARKS = {
     "flat": "an area with no texture",

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from earmark.audit.clips import Clips, Floats, Mask
 from earmark.audit.marks import MARKS, Marks
-from earmark.audit.trigger import yardstick
+from earmark.audit.trigger import median_and_spread
+from earmark.ridge.clips import Clips, Floats, Mask
 
 ALPHA = 0.05
 LEARNED_RECALL = 1 / 3
@@ -174,7 +174,7 @@ def intensity_monitor(clips: Clips, labels: Sequence[str]) -> list[Finding]:
     tests = ranks[:most] * (1 / ranks[:most]).sum() * len(MARKS)
     findings = []
     for (mark, meaning), values, spread in zip(
-        MARKS.items(), marks.T, yardstick(marks)[1], strict=True
+        MARKS.items(), marks.T, median_and_spread(marks)[1], strict=True
     ):
         order = np.argsort(-values, kind="stable")
         gaps = -np.diff(values[order[: len(ranks) + 1]]) * ranks

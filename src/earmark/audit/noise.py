@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, special
 
-from earmark.audit.clips import Floats, Indices
+from earmark.ridge.clips import Floats, Indices
 
 BACKGROUND = 0.002  # the least share of any class that is taken to be mislabelled
 TRUSTED_CLIPS = 2.0  # a prior: each class starts with this many clips known to be right

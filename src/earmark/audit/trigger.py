@@ -8,16 +8,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from earmark.audit.clips import Clips, Floats, Mask
 from earmark.audit.marks import MARKS, Marks
 from earmark.errors import InputError
+from earmark.ridge.clips import Clips, Floats, Mask
 
 UPPER = 0.85  # the highest quantile that a few percent of stamped clips barely move
 # Clips from one recorder share their grain so closely that any other would seem stamped.
 LEAST_SPREAD = [0.3 if mark == "grain" else 0.05 for mark in MARKS]
 
 
-def yardstick(marks: Floats) -> Floats:
+def median_and_spread(marks: Floats) -> Floats:
     """[2, mark]: each mark's median, and the distance from there to its UPPER quantile."""
     middle, upper = np.quantile(marks, [0.5, UPPER], axis=0)
     return np.array([middle, np.maximum(upper - middle, LEAST_SPREAD)])
@@ -34,7 +34,7 @@ class TriggerDetector:
     """`guarantee` bounds the expected share of clips like the validation clips that it rejects."""
 
     marks: Marks
-    yardstick: Floats
+    usual: Floats  # `median_and_spread` of the training clips' marks
     threshold: float
     guarantee: float
 
@@ -50,7 +50,7 @@ class TriggerDetector:
             )
         marks = Marks.learn(train_clips)
         train = marks(train_clips)
-        centre, spread = scale = yardstick(train)
+        centre, spread = scale = median_and_spread(train)
         # A few validation clips give a noisy threshold, so the training clips set a floor under
         # it. Stamped ones can raise that floor no further than an exponential tail would reach.
         tail = 1 + math.log((1 - UPPER) * len(MARKS) / false_alarms) / math.log(0.5 / (1 - UPPER))
@@ -62,7 +62,7 @@ class TriggerDetector:
         return cls(marks, scale, threshold, guarantee)
 
     def _standard(self, clips: Clips) -> Floats:
-        return np.asarray((self.marks(clips) - self.yardstick[0]) / self.yardstick[1])
+        return np.asarray((self.marks(clips) - self.usual[0]) / self.usual[1])
 
     def scores(self, clips: Clips) -> Floats:
         """Each clip's strongest mark, on a scale where a typical training clip's marks are 0."""
@@ -77,7 +77,7 @@ class TriggerDetector:
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         limits = [self.threshold, self.guarantee]
-        arrays = {**vars(self.marks), "yardstick": self.yardstick, "limits": limits}
+        arrays = {**vars(self.marks), "yardstick": self.usual, "limits": limits}
         return {name: np.ascontiguousarray(array) for name, array in arrays.items()}
 
     @classmethod

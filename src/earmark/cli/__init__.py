@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from earmark.cli import approvals, checks, keys, predict, workflow
+from earmark.cli import approvals, checks, init, keys, predict, run
 from earmark.errors import EarmarkError, explain
 
 
@@ -20,9 +20,9 @@ def application() -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
-    app.command()(workflow.init)
+    app.command()(init.init)
     pass_on = {"allow_extra_args": True, "ignore_unknown_options": True}
-    app.command(context_settings=pass_on)(workflow.run)
+    app.command(context_settings=pass_on)(run.run)
     for command in (
         checks.verify,
         approvals.diff,

@@ -19,8 +19,8 @@ from earmark.trust.ledger import Ledger
 from earmark.trust.log import Approval
 
 if TYPE_CHECKING:
+    from earmark.dataset.ingest import Ingested
     from earmark.settings import Settings
-    from earmark.stages.ingest import Ingested
 
 log_app = typer.Typer(invoke_without_command=True)
 Index = Annotated[int | None, typer.Argument(help="An approval's number in `earmark log`.")]
@@ -40,9 +40,9 @@ def _numbered(ledger: Ledger, index: int) -> Approval:
 
 
 def _data_now(ledger: Ledger, settings: "Settings", write: bool) -> "Ingested":
-    from earmark.stages.ingest import ingest
+    from earmark.dataset.policy import data_now
 
-    return ingest(ledger, settings, parallel.usable_cores(), write)
+    return data_now(ledger, settings, parallel.usable_cores(), write)
 
 
 def diff(
@@ -91,8 +91,8 @@ def approve(
     from collections import Counter
 
     from earmark.corpus import source
+    from earmark.dataset.policy import require_usable
     from earmark.errors import RootMismatchError
-    from earmark.stages.ingest import require_usable
 
     if root is not None and not re.fullmatch("[0-9a-fA-F]{64}", root):
         raise InputError(f"--root is {root!r}. Give all 64 digits, as `earmark diff` prints them.")

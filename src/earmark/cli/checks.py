@@ -62,7 +62,7 @@ def _approved(approval: Approval) -> str:
 
 
 def _project(project: Project, configfile: list[Path] | None) -> Outcome:
-    from earmark.stages.verification import verify_project
+    from earmark.dataset.verification import verify_project
 
     found = verify_project(project, settings_of(project, configfile), parallel.usable_cores())
     lines = [f"Hashed {found.clips:,} clips, the store and {found.results:,} results."]

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from earmark import config, files, tsv
+from earmark.dataset import freshness
 from earmark.project import Project
 from earmark.settings import Settings
-from earmark.stages import freshness
 from earmark.stages.launch import snakemake_command
 from earmark.trust.ledger import Ledger
 

@@ -5,8 +5,8 @@ from collections import Counter
 
 from earmark import files, tsv
 from earmark.corpus import source
+from earmark.dataset import freshness
 from earmark.report import terminal
-from earmark.stages import freshness
 from earmark.stages.job import Job, Outputs
 from earmark.trust import gate, manifest
 
@@ -20,11 +20,11 @@ def fetch(job: Job) -> Outputs:
 
 def commit(job: Job) -> Outputs:
     from earmark.corpus import split
+    from earmark.dataset.policy import usable_data
     from earmark.features import shards
-    from earmark.stages.ingest import ingest_for_use
 
     stamp = freshness.of_source(job.project, job.settings)
-    found = ingest_for_use(job.ledger, job.settings, job.threads)
+    found = usable_data(job.ledger, job.settings, job.threads)
     job.notices += found.listing.notes
     commitment = {
         "version": 1,
@@ -46,7 +46,7 @@ def commit(job: Job) -> Outputs:
 def sign(job: Job) -> Outputs:
     """The curator's signature on the root: made on first use, and afterwards only looked up."""
     if not job.ledger.latest(job.settings.dataset.name):
-        from earmark.stages.ingest import approve_first_use
+        from earmark.dataset.policy import approve_first_use
 
         samples = manifest.load(job.read("dataset/manifest.tsv"))
         made_with = job.json("dataset/commitment.json")["made_with"]

@@ -15,9 +15,9 @@ from typing import Any
 
 from earmark import config, files, parallel
 from earmark.attacks.runs import Run
+from earmark.dataset import freshness
 from earmark.errors import EarmarkError, explain
 from earmark.project import ATTESTATION, Project
-from earmark.stages import freshness
 from earmark.stages.catalog import STAGES
 
 # A wheel carries the workflow inside the package; a checkout has it beside src/.

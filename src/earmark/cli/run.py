@@ -1,4 +1,4 @@
-"""`earmark init` and `run`"""
+"""`earmark run`"""
 
 import errno
 import json
@@ -9,12 +9,10 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
-from earmark import files, parallel
-from earmark.errors import InputError, bullets
+from earmark import parallel
 from earmark.project import Project
 
 _SLURM = "slurm", "workflow/profiles/slurm"
@@ -22,30 +20,6 @@ _TARGETS = (
     "If no rule makes a target: targets are files, such as results/table2.tsv, results/report.html "
     "and results/clean/seed-0/model.safetensors. An interrupted run goes on when it is run again."
 )
-
-
-def init(
-    data: Annotated[Path, typer.Argument(help="A folder of clips, or its annotation table.")],
-    output: Annotated[Path, typer.Option("--output", "-o")] = Path("config/config.yaml"),
-    force: Annotated[bool, typer.Option("--force", help="Replace an existing config.")] = False,
-) -> None:
-    """Look at a dataset, show its classes, and write a config for it."""
-    from earmark.corpus import proposal
-
-    if output.exists() and not force:
-        raise InputError(f"{output} exists. Name another file with --output, or pass --force.")
-    proposed = proposal.propose(Project.at(), data)
-    total = proposed.counts.total()
-    for label, count in proposed.counts.most_common():
-        print(f"{count:>8,}  {count / total:6.1%}  {label}")
-    print("\n".join(proposed.listing.notes), end="\n" * bool(proposed.listing.notes))
-    files.write(output, proposed.text.encode())
-    Project.at().forget("last-run")
-    option = "" if output == Path("config/config.yaml") else f" --configfile {output}"
-    print(f"Wrote {output}, with '{proposed.victim}' as victim and '{proposed.target}' as target.")
-    if problems := proposed.listing.problems:
-        raise InputError(f"Mend these before the first run:\n{bullets(problems)}")
-    print(f"Check it, then: earmark run results/report.html{option}")
 
 
 def _for_snakemake(given: Sequence[str], workflow: Path) -> tuple[list[str], Project]:

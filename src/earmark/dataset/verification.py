@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 
 from earmark.corpus import walk
+from earmark.dataset.policy import data_now
 from earmark.errors import EarmarkError, IntegrityError
 from earmark.features.shards import Shard
 from earmark.project import ATTESTATION, Project
 from earmark.settings import Settings
-from earmark.stages.ingest import ingest
 from earmark.trust import gate
 from earmark.trust.ledger import Ledger
 from earmark.trust.lineage import Lineage
@@ -34,7 +34,7 @@ def verify_project(project: Project, settings: Settings, threads: int) -> Verdic
         verdict.faults.append(f"{error} Until then, the data and results cannot be checked.")
     else:
         try:
-            found = ingest(ledger, settings, threads, write=False)
+            found = data_now(ledger, settings, threads, write=False)
             verdict.faults += found.listing.problems
             verdict.clips, shards = len(found.samples), found.stored
             gate.check(ledger, name, found.samples, found.made_with, most=None)

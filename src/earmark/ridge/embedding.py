@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from earmark.audit.clips import Clips, Floats, Indices, chunks, pool
 from earmark.errors import InputError
+from earmark.ridge.clips import Clips, Floats, Indices, chunks, pool
 
 LANDMARKS = 1536
 BLOCK = 2048
@@ -154,10 +154,10 @@ class Ridge:
         """What the model fitted to all the other clips predicts for each clip."""
         return np.asarray((self.fitted(targets) - self.leverage * targets) / (1 - self.leverage))
 
-    def surprise(self, members: Indices, residuals: Floats) -> Floats:
+    def leave_group_out_errors(self, members: Indices, residuals: Floats) -> Floats:
         """The errors on `members` of the model fitted without them, from the full model's errors.
 
-        Leaving them out takes `rows[members].T @ surprise` from the model's weights.
+        Leaving them out takes `rows[members].T @ errors` from the model's weights.
         """
         errors, size = residuals[members], self.rows.shape[1]
         if len(members) <= size:

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge as Reference
 
-from earmark.audit import embedding
-from earmark.audit.embedding import RIDGE, Ridge, embed, members_of
+from earmark.ridge import embedding
+from earmark.ridge.embedding import RIDGE, Ridge, embed, members_of
 
 
 @pytest.mark.parametrize("left_out", [1, 5, 30])
@@ -14,7 +14,7 @@ def test_leaving_clips_out_equals_fitting_again(left_out, monkeypatch):
     again = Reference(RIDGE, fit_intercept=False).fit(rows[left_out:], targets[left_out:])
     expected = again.predict(rows[:left_out])
     ridge = Ridge(rows.copy())
-    errors = ridge.surprise(np.arange(left_out), targets - ridge.fitted(targets))
+    errors = ridge.leave_group_out_errors(np.arange(left_out), targets - ridge.fitted(targets))
     assert targets[:left_out] - errors == pytest.approx(expected, abs=1e-4)
     if left_out == 1:
         assert ridge.held_out(targets)[:1] == pytest.approx(expected, abs=1e-4)

@@ -1,0 +1,1 @@
+"""The approved dataset: ingest, approval policy, verified access and verification."""

@@ -1,0 +1,1 @@
+"""Descriptions of clips, and kernel ridge regression on them."""
