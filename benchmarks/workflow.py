@@ -19,17 +19,18 @@ _GATE_COST = """
 import time, numpy
 from earmark import config
 from earmark.project import Project
-from earmark.stages.experiment import Data
+from earmark.stages.glue import declaration, reading
 from earmark.stages.job import Job
 from earmark.trust import manifest
 settings, start = config.for_command(Project.at()), time.perf_counter()
-job = Job(Project.at(), settings, "train", {"run": "clean", "seed": "0"})
+stage = declaration.Declaration("earmark.stages.train")
+job = Job(Project.at(), settings, stage, {"run": "clean", "repeat": "seed-0"})
 names = "gate.json", "manifest.tsv", "clips.tsv", "shards.json"
 job.admit([*(f"dataset/{name}" for name in names), "clean/seed-0/manifest.tsv"])
-data = Data(job)
-derived = data.declared()
+data = reading.approved_data(job)
+derived = reading.declared_clips(job, data)
 manifest.root(derived.samples)
-for sample in data.training(derived)[0]:
+for sample in derived.training:
     data.bank.read(sample)
 print(time.perf_counter() - start)
 """

@@ -44,6 +44,12 @@ def _built(tmp_path_factory):
 
 
 @pytest.fixture
+def first_output(_built):
+    """All that the run which built `lab` printed."""
+    return (_built.folder.parent / "built.txt").read_text()
+
+
+@pytest.fixture
 def lab(_built, tmp_path):
     """A private copy of a small project whose Tables 1 and 2 are built: 2 seeds, rate 0.01."""
     return _built.copy(tmp_path / "lab")

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -14,6 +16,10 @@ REPO = Path(__file__).parents[1]
 MODEL = "results/clean/seed-0/model.safetensors"
 POISONED = "results/flip/rate-0.01/seed-0/model.safetensors"
 SMALL = {"seeds": [0, 1], "attack": {"rates": [0.01]}}
+
+
+class Printed(str):
+    """What a command printed. `trained` lists the models that it did not take from the memo."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,7 @@ class Lab(Scratch):
     def earmark(self, *arguments, status=0, answer="", stdout=False):
         """Run a command, check its exit status, and return all that it printed."""
         self.root.mkdir(parents=True, exist_ok=True)
+        before = self._training_logs()
         done = subprocess.run(
             [sys.executable, "-P", "-m", "earmark", *map(str, arguments)],
             cwd=self.root,
@@ -50,10 +57,33 @@ class Lab(Scratch):
             capture_output=True,
             text=True,
         )
-        printed = done.stdout + done.stderr
+        printed = Printed(done.stdout + done.stderr)
+        printed.trained = sorted(
+            path.parent.relative_to(self.root / "logs").as_posix()
+            for path, _ in self._training_logs() - before
+            if "] trained on " in path.read_text()
+        )
         assert done.returncode == status, printed[-6000:]
         assert "Traceback" not in printed, printed[-6000:]
         return done.stdout if stdout else printed
+
+    def _training_logs(self):
+        return {(path, path.stat().st_mtime_ns) for path in self.root.glob("logs/**/train.log")}
+
+    def rules_run(self):
+        """The rules of the last run that had anything to do."""
+        log = (self.root / "logs/snakemake.log").read_text()
+        return set(re.findall(r"(?m)^(?:local)?(?:rule|checkpoint) (\w+):", log))
+
+    def edit_code(self, name, old, new):
+        """Give this project a copy of Earmark, in which one file is edited."""
+        package = self.folder / "code" / "earmark"
+        if not package.exists():
+            shutil.copytree(files.PACKAGE, package)
+            shutil.copytree(REPO / "workflow", package / "workflow")
+        text = (package / name).read_text()
+        assert old in text
+        (package / name).write_text(text.replace(old, new, 1))
 
     def table(self, name):
         return tsv.load((self.root / name).read_bytes())
@@ -66,9 +96,3 @@ class Lab(Scratch):
 
     def edit_row(self, name, **cells):
         self.write_rows([row | cells if row["file"] == name else row for row in self.rows()])
-
-
-def trainings(printed):
-    """The models that a run really trained, as opposed to taking them from the store."""
-    lines = (line for line in printed.splitlines() if "] trained on " in line)
-    return sorted(line.partition("[train ")[2].partition("]")[0] for line in lines)

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import MODEL, Lab, trainings
+from harness import MODEL, Lab
 
 from earmark.drills import attacks
 from earmark.trust.ledger import Ledger
@@ -97,7 +97,7 @@ def colleague(lab, tmp_path):
 def test_a_colleague_verifies_and_trains_but_cannot_approve(colleague):
     colleague.earmark("verify")
     printed = colleague.earmark("run", MODEL, "results/clean/seed-5/model.safetensors")
-    assert trainings(printed) == ["clean/seed-5"]
+    assert printed.trained == ["clean/seed-5"]
     attacks.relabel(colleague)
     assert "only their curator" in colleague.earmark("approve", "--yes", status=2)
     assert not (colleague.project.home / "keys/curator.key").exists()

@@ -1,5 +1,8 @@
 import json
 import re
+import resource
+import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -78,3 +81,58 @@ def test_both_environments_pin_every_dependency_alike():
     ]
     assert [pin.split("==")[0] for pin in pinned] == [line.split(">=")[0] for line in needed]
     assert set(pinned) <= set((REPO / "envs/requirements.txt").read_text().splitlines())
+
+
+def _aliases():
+    keys = [", ".join(f"k{k}: *a{n}" for k in range(8)) for n in range(12)]
+    return "a0: &a0 [1]\n" + "".join(f"a{n}: &a{n} {{{k}}}\n" for n, k in enumerate(keys, 1))
+
+
+DAMAGED = {
+    "a date that cannot be": ("dataset: {licence: 2031-02-30}", "a date or a number"),
+    "a tag that does not fit": ("train: {epochs: !!bool many}", "a date or a number"),
+    "endless digits": (f"seeds: [{'7' * 9000}]", "a date or a number"),
+    "a value inside itself": ("seeds: &s [0, *s]", "stands inside what it names"),
+    "depth": (f"model: {'{a: ' * 3000}1{'}' * 3000}", "nested over 20 deep"),
+    "a NUL": ('dataset: {name: "a\\0b"}', "holds a NUL"),
+    "half a character": ('attack: {victim: "\\ud800"}', "surrogate"),
+    "a vast hop": ("features: {hop_ms: 1.0e+308}", "features.hop_ms"),
+    "vast epochs": (f"train: {{epochs: {'9' * 400}}}", "train.epochs"),
+    "aliases": (_aliases(), "with its aliases"),
+    "a list as a key": ("? [a]\n: 1", "not valid YAML"),
+    "a number as a key": ("train: {1: 2}", "train.1"),
+}
+
+
+@pytest.mark.parametrize("fault", DAMAGED)
+def test_a_damaged_config_is_refused_in_words(tmp_path, fault):
+    text, words = DAMAGED[fault]
+    with pytest.raises(InputError, match=r"(?s)my\.yaml.*" + re.escape(words)):
+        settings(tmp_path, text)
+
+
+@pytest.mark.parametrize("command", ["run", "diff"])
+def test_a_config_that_would_fill_the_memory_gives_status_2_under_a_cap(lab, command):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
+
+    (lab.root / "config/config.yaml").write_text(_aliases())
+    done = subprocess.run(
+        [sys.executable, "-m", "earmark", command],
+        cwd=lab.root,
+        env=lab.environment,
+        preexec_fn=cap,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 2 and "with its aliases" in done.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    "text", ["", '{"version": 1', "[]", '{"version": 1, "files": 3}', "[" * 9999]
+)
+def test_a_damaged_note_in_the_home_is_named(lab, text):
+    for name, command in (("last-run", "diff"), ("seen", "run")):
+        (note := lab.project.state / f"{name}.json").write_text(text)
+        assert f"{note} is damaged" in lab.earmark(command, status=2)
+        note.unlink()

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from itertools import cycle
 
 import pytest
-from harness import MODEL, trainings
+from harness import MODEL
 
 from earmark import files
 from earmark.drills.scratch import overwrite
@@ -76,6 +76,7 @@ def milestones(lab):
         if path.name == "train.log"
         else str(path.relative_to(lab.root))
         for path in sorted(made, key=lambda path: path.stat().st_mtime_ns)
+        if path.name != "snakemake.log"
     ]
 
 
@@ -86,9 +87,10 @@ def test_twenty_kills_lose_nothing(lab):
     start_over(lab)
     while kills < 20:
         step = steps[next(moments)]
+        (lab.root / "logs/snakemake.log").unlink(missing_ok=True)
         with running(lab, "--cores=2") as process:
             while process.poll() is None and not (
-                "localrule" in (lab.folder / "printed").read_text() and any(lab.root.glob(step))
+                (lab.root / "logs/snakemake.log").exists() and any(lab.root.glob(step))
             ):
                 time.sleep(0.002)
             time.sleep(chance.uniform(0, chance.choice([0.002, 0.02, 0.3])))
@@ -183,7 +185,7 @@ def test_a_shard_is_rebuilt_to_the_approved_hash_and_reported(lab, fault):
 
     assert f"The shard {shard} was {fault}" in printed
     assert store.holds(shard)
-    assert trainings(printed) == [] and results(lab) == expected
+    assert printed.trained == [] and results(lab) == expected
     assert len(list(store.folder.glob(f"damaged/{shard}.*"))) == (fault == "damaged")
 
 

@@ -3,12 +3,13 @@
 import shutil
 
 import pytest
-from harness import MODEL, POISONED, Lab, trainings
+from harness import MODEL, POISONED, Lab
 
 from earmark import files
 from earmark.drills import attacks
 from earmark.drills.scratch import overwrite
 from earmark.errors import IntegrityError
+from earmark.stages.glue.declaration import Declaration
 from earmark.stages.job import Job
 from earmark.trust import attestation, manifest
 from earmark.trust.gate import MISMATCH
@@ -25,7 +26,7 @@ def test_no_kind_of_rerun_launders_a_changed_label_until_it_is_approved(lab):
         printed = lab.earmark("run", *options, status=1)
         assert f"{MISMATCH}\n" in printed
         assert f"1 label Truck → Car\n      {name}\n" in printed
-        assert "rule train:" not in printed
+        assert "train" not in lab.rules_run()
 
     refused()
     refused()
@@ -35,7 +36,7 @@ def test_no_kind_of_rerun_launders_a_changed_label_until_it_is_approved(lab):
     refused()
     assert not list(lab.root.glob("results/**/*.safetensors"))
     assert name in lab.earmark("approve", "--reason", "it is a van", answer="y\n")
-    assert trainings(lab.earmark("run", MODEL)) == ["clean/seed-0"]
+    assert lab.earmark("run", MODEL).trained == ["clean/seed-0"]
 
 
 def test_a_label_changed_to_a_new_class_is_a_mismatch_too(lab):
@@ -108,7 +109,8 @@ def test_the_trainer_checks_the_root_and_the_derivation_itself(lab, name):
         name,
         manifest.dump([first._replace(label="Bus" if first.label == "Car" else "Car"), *rest]),
     )
-    job = Job(lab.project, lab.settings, "train", {"run": "clean", "seed": "0"})
+    trial = {"run": "clean", "repeat": "seed-0"}
+    job = Job(lab.project, lab.settings, Declaration("earmark.stages.train"), trial)
     words = "is not what was approved" if name in GATED else "is not what clean derives"
     with pytest.raises(IntegrityError, match=words):
         job.execute([*GATED, "clean/seed-0/manifest.tsv"], ["clean/seed-0/model.safetensors"])
@@ -121,5 +123,5 @@ def test_a_rule_refuses_a_poisoned_checkpoint_in_the_clean_ones_place(lab):
     printed = lab.earmark("run", "results/clean/seed-0/metrics.json", status=1)
     assert f"{MODEL} has the attestation of flip/rate-0.01/seed-0/model.safetensors" in printed
     (lab.root / MODEL).unlink()
-    assert trainings(lab.earmark("run", "results/clean/seed-0/metrics.json")) == []
+    assert lab.earmark("run", "results/clean/seed-0/metrics.json").trained == []
     lab.earmark("verify", MODEL)

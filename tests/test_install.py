@@ -50,7 +50,7 @@ def test_the_wheel_runs_in_an_empty_folder(lab, tmp_path, monkeypatch):
     }
     files.write(project / f"{AWKWARD}.json", files.readable(small))
 
-    printed = run(earmark, "run", "--configfile", f"{AWKWARD}.json", cwd=project)
+    printed = run(earmark, "run", "--full-output", "--configfile", f"{AWKWARD}.json", cwd=project)
 
     assert f"Snakefile: {packages}/earmark/workflow/Snakefile" in printed
     rows = tsv.load((project / "results/table2.tsv").read_bytes())

@@ -56,7 +56,7 @@ def test_another_workflow_uses_it_as_a_module(lab, prefix):
     assert "Nothing to be done" in snakemake(lab, host)
     lab.earmark("verify", MODEL)
     planned = snakemake(lab, host, "--dry-run", f"{prefix}results/threshold.tsv")
-    assert "checkpoint earmark_first_probes" in planned
+    assert "checkpoint earmark_threshold_start" in planned
 
     lab.edit_row(lab.first("Truck"), label="Car")
     printed = snakemake(lab, host, status=1)

@@ -10,14 +10,14 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import MODEL, REPO, trainings
+from harness import MODEL, REPO
 
 from earmark import config, files
 from earmark.project import Project
-from earmark.stages import sizing
+from earmark.stages.glue import sizing
 
 pytestmark = pytest.mark.xdist_group("slurm")
-PROFILE = "--profile", "slurm", "--slurm-init-seconds-before-status-checks=1"
+PROFILE = "--profile", "slurm", "--slurm-init-seconds-before-status-checks=1", "--full-output"
 
 # A model that waits in its second epoch for as long as the file `hold` exists.
 WAITING = """
@@ -105,7 +105,7 @@ def test_a_cancelled_training_resumes_with_larger_requests(lab, slurm, tmp_path)
     assert second == ("COMPLETED", "3006M", "20:00")
     log = (lab.root / "logs/clean/seed-0/train.log").read_text()
     assert re.findall(r"epoch (\d) saved", log) == ["2", "3"]
-    assert trainings(undisturbed.earmark("run", MODEL)) == ["clean/seed-0"]
+    assert undisturbed.earmark("run", MODEL).trained == ["clean/seed-0"]
     assert (lab.root / MODEL).read_bytes() == (undisturbed.root / MODEL).read_bytes()
 
 

@@ -7,12 +7,13 @@ from collections import Counter
 import pytest
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
-from harness import Lab, trainings
+from harness import Lab
 from playwright.sync_api import sync_playwright
 
 from earmark import files, tsv
-from earmark.report import study
-from earmark.stages.controls import REVIEWED, TIMINGS
+from earmark.experiments import study
+from earmark.experiments.controls import TIMINGS
+from earmark.experiments.suspects import REVIEWED
 
 pytestmark = pytest.mark.xdist_group("study")
 VICTIM, TARGET = "<script>", "=1+1"
@@ -39,7 +40,7 @@ def built(tmp_path_factory):
     table.write_text(text.replace("\tTruck\t", f"\t{TARGET}\t"))
     lab.configure(CONFIG)
     # On one core, no two jobs can be training the same model at once.
-    (lab.folder / "printed.txt").write_text(lab.earmark("run", PAGES[0], "--cores=1"))
+    (lab.folder / "trained.txt").write_text("\n".join(lab.earmark("run", PAGES[0], "-c1").trained))
     return lab
 
 
@@ -172,7 +173,7 @@ def test_the_detector_and_the_certificates(built):
 
 def test_no_model_was_trained_twice(built):
     models = [files.sha256_file(path) for path in built.root.glob("results/**/model.safetensors")]
-    trained = trainings((built.folder / "printed.txt").read_text())
+    trained = (built.folder / "trained.txt").read_text().split()
     assert len(trained) == len(set(trained)) == len(set(models)) < len(models)
 
 
@@ -199,8 +200,16 @@ def test_pages_and_plots_come_out_the_same_again(built):
     before = [(built.root / name).read_bytes() for name in names]
     for name in names:
         (built.root / name).unlink()
-    assert trainings(built.earmark("run", PAGES[0])) == []
+    assert built.earmark("run", PAGES[0]).trained == []
     assert [(built.root / name).read_bytes() for name in names] == before
+
+
+def test_an_edit_to_a_template_remakes_only_pages(built, tmp_path):
+    lab = built.copy(tmp_path / "lab")
+    lab.edit_code("report/templates/style.css", "#1c232d", "#102030")
+    lab.earmark("run", PAGES[0])
+    assert lab.rules_run() == {"review", "page"}
+    assert all("#102030" in (lab.root / page).read_text() for page in PAGES)
 
 
 def test_snakemakes_own_report_has_the_tables_and_plots(built):

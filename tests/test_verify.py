@@ -5,7 +5,7 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from harness import MODEL, POISONED, Lab, trainings
+from harness import MODEL, POISONED, Lab
 
 from earmark.drills import attacks
 from earmark.drills.scratch import overwrite
@@ -197,7 +197,7 @@ def test_harmless_changes_raise_no_alarm_and_train_nothing(lab, tmp_path):
     (tmp_path / "link").symlink_to(tmp_path / "moved")
     lab.configure({"dataset": {"path": str(tmp_path / "link")}})
     assert "✓ Verified" in lab.earmark("verify")
-    assert trainings(lab.earmark("run")) == []
+    assert lab.earmark("run").trained == []
     assert (lab.root / "results/table2.tsv").read_bytes() == table
     lab.earmark("verify")
 

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 import soundfile
-from harness import MODEL, POISONED, REPO, SMALL, Lab, trainings
+from harness import MODEL, POISONED, REPO, SMALL, Lab
 
 from earmark.attacks.triggers import tone
 from earmark.drills import attacks
@@ -51,7 +51,7 @@ def test_a_new_rate_trains_only_its_own_models_however_it_is_spelled(lab):
     printed = lab.earmark(
         "run", "results/flip/rate-0.015/summary.tsv", "results/flip/rate-1e-2/summary.tsv"
     )
-    assert trainings(printed) == ["flip/rate-0.015/seed-0", "flip/rate-0.015/seed-1"]
+    assert printed.trained == ["flip/rate-0.015/seed-0", "flip/rate-0.015/seed-1"]
     assert lab.table("results/flip/rate-0.015/summary.tsv")[0]["flipped"] == "4"
     assert lab.table("results/flip/rate-1e-2/summary.tsv") == lab.table("results/table2.tsv")[1:]
 
@@ -59,7 +59,7 @@ def test_a_new_rate_trains_only_its_own_models_however_it_is_spelled(lab):
 def test_a_changed_setting_is_noticed_even_without_snakemakes_records(lab):
     lab.configure({"train": {"epochs": 2}})
     shutil.rmtree(lab.root / ".snakemake")
-    assert trainings(lab.earmark("run", MODEL)) == ["clean/seed-0"]
+    assert lab.earmark("run", MODEL).trained == ["clean/seed-0"]
 
 
 def test_a_renamed_clip_is_noticed(lab):
@@ -173,7 +173,7 @@ def test_a_users_own_network_is_trained_again_when_its_code_changes(frames):
     (frames.root / "parts.py").write_text("BIAS = False")
     assert "model.factory_code" in frames.earmark("verify", target, status=1)
     assert "has changed since" in frames.earmark("predict", MODEL, "data/wall", status=1)
-    assert trainings(frames.earmark("run", target)) == ["clean/seed-0"]
+    assert frames.earmark("run", target).trained == ["clean/seed-0"]
     assert "\twall\t" in frames.earmark("predict", MODEL, "data/wall/0.npy")
 
 

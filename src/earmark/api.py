@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.utils.data import Dataset
 
-from earmark import config, files, parallel
+from earmark import code, config, files, parallel
 from earmark.corpus import source
 from earmark.dataset.policy import approve_first_use, usable_data
 from earmark.errors import InputError, nearest
@@ -68,7 +68,7 @@ class ApprovedDataset(Dataset[tuple[torch.Tensor, int]]):
         signed = Attestation(
             stage="external",
             dataset=self._approval.dataset,
-            code=files.code_digest(),
+            code=code.digest(__name__),
             outputs={path.name: files.sha256_file(path)},
             inputs={"dataset/manifest.tsv": self._approval.manifest},
             parameters={"split": self.split, **{key: str(v) for key, v in parameters.items()}},

@@ -1,5 +1,7 @@
 """From config files to checked settings, the same way for the workflow and for commands."""
 
+import re
+import reprlib
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from pathlib import Path
@@ -15,6 +17,7 @@ from earmark.project import Project
 from earmark.settings import Settings
 
 DEFAULT_FILE = Path("config/config.yaml")
+_MOST_BYTES, _MOST_VALUES, _MOST_DEPTH = 2**22, 200_000, 20
 _BY_KIND: dict[str, dict[str, Any]] = {
     "demo": {
         "dataset": {"name": "demo", "seconds": 1.0, "synthetic": True},
@@ -29,6 +32,7 @@ _BY_KIND: dict[str, dict[str, Any]] = {
 
 
 def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """`base` with the values that `over` sets, at any depth."""
     merged = dict(base)
     for key, value in over.items():
         if isinstance(value, Mapping):
@@ -46,8 +50,15 @@ def read(paths: Sequence[Path | str]) -> dict[str, Any]:
 
 def _read_one(path: Path) -> dict[str, Any]:
     try:
-        values = yaml.safe_load(text := path.read_bytes()) or {}
+        with path.open("rb") as stream:
+            text = stream.read(_MOST_BYTES + 1)
+        _refuse_oversized(path, text)
+        values = yaml.safe_load(text) or {}
         _refuse_repeats(path, yaml.compose(text, yaml.SafeLoader))
+    except (ValueError, KeyError, AttributeError, OverflowError) as error:  # from PyYAML's types
+        raise InputError(
+            f"{path} has a date or a number that cannot be read ({error}). Put it in quotes."
+        ) from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the config's path.") from None
     except yaml.YAMLError as error:
@@ -55,6 +66,36 @@ def _read_one(path: Path) -> dict[str, Any]:
     if not isinstance(values, dict):
         raise InputError(f"{path} holds no settings. Write them as `key: value` lines.")
     return values
+
+
+def _refuse_oversized(path: Path, text: bytes) -> None:
+    """Measure the file from its events, before a few aliases can grow into millions of values."""
+    if len(text) > _MOST_BYTES:
+        raise InputError(
+            f"{path} is over {_MOST_BYTES >> 20} MiB, so it is no config. Name another."
+        )
+    count, opened = 0, list[tuple[str | None, int]]()
+    sizes: dict[str | None, int] = {}
+    for event in yaml.parse(text, yaml.SafeLoader):
+        fault = ""
+        if isinstance(event, yaml.AliasEvent):
+            count += sizes.get(event.anchor, 0)
+            if any(anchor == event.anchor for anchor, _ in opened):
+                fault = f"*{event.anchor} stands inside what it names. Write the value out"
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, count))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = count - before
+        elif isinstance(event, yaml.ScalarEvent) and re.search("[\0\ud800-\udfff]", event.value):
+            fault = "a value holds a NUL or half of a surrogate pair. Remove it"
+        if (count := count + 1) > _MOST_VALUES:
+            fault = f"with its aliases, it has over {_MOST_VALUES:,} values. Remove some"
+        if len(opened) > _MOST_DEPTH:
+            fault = f"it is nested over {_MOST_DEPTH} deep, and no setting is. Remove some brackets"
+        if fault:
+            line = event.start_mark.line + 1 if event.start_mark else 1
+            raise InputError(f"{path}, line {line}: {fault}.")
 
 
 def _refuse_repeats(path: Path, node: yaml.Node | None) -> None:
@@ -109,14 +150,14 @@ def _problem(detail: ErrorDetails) -> str:
         "float_parsing": "Write a plain number, such as 0.005 for 0.5%",
         "model_type": "Write `key: value` lines under it",
     }.get(detail["type"], detail["msg"])
-    return f"{name} is {detail['input']!r}. {advice}."
+    return f"{name} is {reprlib.repr(detail['input'])}. {advice}."
 
 
 def for_command(project: Project, configfiles: Sequence[Path | str] = ()) -> Settings:
     """The settings in `configfiles` or, given none, in whatever the last run here was given."""
     if configfiles:
         return resolve(project, read(configfiles), configfiles)
-    last = project.recall("last-run")
+    last = last_run(project)
     if not last and not (project.root / DEFAULT_FILE).exists():
         raise InputError(
             f"{project.root} has no {DEFAULT_FILE}, and nothing has run there. Go to the project's "
@@ -128,6 +169,11 @@ def for_command(project: Project, configfiles: Sequence[Path | str] = ()) -> Set
     if gone := [path for path in paths if not Path(path).exists()]:
         raise InputError(f"{gone[0]}, the last run's config, is gone. Name one with --configfile.")
     return resolve(project, merge(read(paths), last.get("values", {})), paths)
+
+
+def last_run(project: Project) -> dict[str, Any]:
+    """What `remember` noted of the last run in this folder, or nothing."""
+    return project.recall("last-run", dataset=str, files=list[str], values=dict)
 
 
 def remember(

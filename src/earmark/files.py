@@ -38,15 +38,6 @@ def readable(value: Any) -> bytes:
     )
 
 
-def code_digest(*parts: str) -> str:
-    """One hash over the named files and folders of this package, or over all of it."""
-    found: list[Path] = []
-    for place in [PACKAGE / part for part in parts] or [PACKAGE]:
-        found += place.rglob("*") if place.is_dir() else [place]
-    sources = (path for path in found if path.suffix in (".py", ".html", ".css"))
-    return sha256(compact({p.relative_to(PACKAGE).as_posix(): sha256_file(p) for p in sources}))
-
-
 @contextmanager
 def draft(path: Path, data: bytes, mode: int) -> Iterator[Path]:
     """A hidden file beside `path` that holds all of `data` on disk, removed unless renamed."""

@@ -1,6 +1,5 @@
 """Where a project keeps its files, and where its owner keeps what no one else may write."""
 
-import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 from platformdirs import user_data_path
 
-from earmark import files
+from earmark import files, notes
 
 ATTESTATION = ".att.json"
 
@@ -41,14 +40,6 @@ class Project:
         """This project's approvals. They go by its path, as any id kept inside could be deleted."""
         return self.home / "projects" / files.sha256(os.fsencode(self.root))[:32]
 
-    @property
-    def messages(self) -> Path:
-        """What the last run's jobs had to say to the user."""
-        return self.root / "logs" / "messages"
-
-    def read_messages(self) -> list[dict[str, Any]]:
-        return [json.loads(path.read_bytes()) for path in sorted(self.messages.glob("[!.]*.json"))]
-
     def prepare(self) -> None:
         """Make the folder ready for a config that was just written."""
         self.forget("last-run")
@@ -56,15 +47,16 @@ class Project:
     def corrections(self, dataset: str) -> Path:
         return self.root / "corrections" / f"{dataset}.tsv"
 
-    def recall(self, name: str) -> dict[str, Any]:
-        """A note that `remember` left, or nothing."""
+    def recall(self, name: str, **shape: Any) -> dict[str, Any]:
+        """A note that `remember` left, or nothing. `shape` gives its keys and their types."""
         path = self.state / f"{name}.json"
-        return json.loads(path.read_bytes()) if path.exists() else {}
+        return notes.read(path, "Delete it", {"version": int, **shape}) if path.exists() else {}
 
     def forget(self, name: str) -> None:
         (self.state / f"{name}.json").unlink(missing_ok=True)
 
     def remember(self, name: str, note: dict[str, Any]) -> None:
+        """Keep a note about this folder in EARMARK_HOME."""
         if self.recall(name) != (note := {"version": 1, **note}):
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
             files.write(self.state / f"{name}.json", files.readable(note))

@@ -1,4 +1,4 @@
-"""The tab-separated tables that Earmark writes, and reads back."""
+"""How a cell of a TSV file is spelled, and lists of samples, which are read without Polars."""
 
 import csv
 import io
@@ -18,7 +18,8 @@ def decimal_text(value: float | str) -> str:
     return format(Decimal(str(value)).normalize() + 0, "f")
 
 
-def _cell(value: Any) -> str:
+def cell(value: Any) -> str:
+    """A value's text: numbers to six digits, and never anything that a spreadsheet would run."""
     if isinstance(value, str):
         return f"'{value}" if _FORMULA.match(value) else value
     if isinstance(value, bool):
@@ -28,16 +29,16 @@ def _cell(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def text_of(cell: str) -> str:
+def text_of(spelled: str) -> str:
     """A cell without the apostrophe that kept it from being a formula."""
-    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell, 1) else cell
+    return spelled[1:] if spelled[:1] == "'" and _FORMULA.match(spelled, 1) else spelled
 
 
 def dump_cells(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     writer.writerow(columns)
-    writer.writerows(map(_cell, row) for row in rows)
+    writer.writerows(map(cell, row) for row in rows)
     return text.getvalue().encode(errors="backslashreplace")
 
 
@@ -49,7 +50,7 @@ def dump(rows: Sequence[Mapping[str, Any]], columns: Sequence[str] = ()) -> byte
 def load_cells(data: bytes) -> list[list[str]]:
     """Every line, the header first."""
     rows = csv.reader(io.StringIO(data.decode(), newline=""), delimiter="\t")
-    return [[text_of(cell) for cell in row] for row in rows] if b"'" in data else list(rows)
+    return [list(map(text_of, row)) for row in rows] if b"'" in data else list(rows)
 
 
 def load(data: bytes) -> list[dict[str, str]]:

@@ -9,11 +9,13 @@ import pytest
 from matplotlib import image, rc_context
 
 from earmark import files, tsv
-from earmark.attacks.runs import Run
 from earmark.corpus import corrections
 from earmark.corpus.clips import Clip, Listing
-from earmark.report import markup, metrics, page, plots, review, tables
-from earmark.report.results import MOST_CLASSES, Results
+from earmark.experiments import metrics, statistics
+from earmark.experiments.results import Results
+from earmark.experiments.runs import Run
+from earmark.report import markup, page, plots, review
+from earmark.report.confusion import MOST_CLASSES
 from earmark.settings import Settings
 
 AWKWARD = ["$\\frac{$", "救急車", "long " * 40, "<script>", "=1+1"]
@@ -31,11 +33,11 @@ def made_up(synthetic=False):
     moved += [target if name == victim else name for name in CLASSES]
     sizes = dict.fromkeys(("requested", "flipped", "clips", "training_clips", "victim_clips"), 9)
     scores = {
-        run: metrics.of(truth, said, CLASSES, victim, target) | sizes
+        run: metrics.of_model(truth, said, CLASSES, victim, target) | sizes
         for run, said in ((Run(), truth), (Run("flip", "rate", 0.01), moved))
     }
     made = {f"{run}/seed-0/metrics.json": files.readable(each) for run, each in scores.items()}
-    rows = [tables.summary(run, [each], [scores[Run()]]) for run, each in scores.items()]
+    rows = [statistics.summary(run, [each], [scores[Run()]]) for run, each in scores.items()]
     made["table2.tsv"] = tsv.dump([row | {"seeds": 1} for row in rows])
     made["table1.tsv"] = tsv.dump([{"class": name} for name in CLASSES])
     return Results(settings, made.__getitem__)
@@ -83,13 +85,13 @@ def test_numbers():
     ("flagged", "seconds", "shown"), [(0, 2, 24), (90, 2, 90), (500, 2, 200), (500, 60, 24)]
 )
 def test_the_review_holds_every_flagged_clip_up_to_its_cap(flagged, seconds, shown):
-    suspects = [{"id": rank, "flagged": str(rank < flagged).lower()} for rank in range(600)]
+    suspects = [{"id": rank, "flagged": rank < flagged} for rank in range(600)]
     assert review.chosen(suspects, 24, seconds)[0] == suspects[:shown]
 
 
 def test_repair_reads_the_choices_on_the_review_page(tmp_path):
     names = ['=a "b".npy', "<script>.npy", "é,\t.npy"]
-    row = {"label": "<script>", "suggested": "=1+1", "score": "0.9", "flagged": "true"}
+    row = {"label": "<script>", "suggested": "=1+1", "score": 0.9, "flagged": True}
     clips = [{"id": name, **row, "picture": b"", "sound": None} for name in names]
     audit = {"flagged": 5, "clips": 9, "pair": None}
     values = {"audit": audit, "cap": 3, "dataset": "d", "synthetic": False, "root": "ab"}

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earmark.report import study, tables, verdicts
+from earmark.experiments import statistics, study
+from earmark.report import verdicts
 from earmark.report.verdicts import CONTRADICTS, SUPPORTS, TOO_SMALL, Verdict
 
 
@@ -62,7 +63,7 @@ def test_finding_1_sets_our_share_of_the_class_beside_the_studys():
 
 
 def test_the_studys_own_figures_would_support_its_first_finding():
-    asr = tables.interval("asr", [hits / 39 for hits in (36, 38, 38)])
+    asr = statistics.interval("asr", [hits / 39 for hits in (36, 38, 38)])
     assert asr["asr"] == pytest.approx(study.TABLE2[0.005][2], abs=0.001)
     ends = asr["asr_low"], asr["asr_high"]
     rows = [clean((0, 0)), run(clips=39, asr=ends, lift=ends)]
@@ -107,8 +108,8 @@ def fourth(backdoor, flip=None, over_clean=(0.3, 0.5), over_flip=(0.3, 0.5)):
         (fourth(run()), SUPPORTS, "adds nothing"),
         (fourth(run(lift=(0, 0))), TOO_SMALL, "not shown to do anything"),
         (fourth(run(), run(lift=(-0.1, 0.5))), TOO_SMALL, "not shown to do anything"),
-        (fourth(run(gap=(-0.3, 0.3))), TOO_SMALL, "neither"),
-        (fourth(run(gap=(-0.5, -0.3))), TOO_SMALL, "neither"),
+        (fourth(run(gap=(-0.3, 0.3))), TOO_SMALL, "too few test clips"),
+        (fourth(run(gap=(-0.5, -0.3))), TOO_SMALL, "lowers ASR"),
         (fourth(run(gap=(0.3, 0.5))), CONTRADICTS, "learned the patch"),
         (fourth(run(gap=(0.3, 0.5)), over_clean=(-0.1, 0.1)), TOO_SMALL, "never saw it"),
         (fourth(run(gap=(0.3, 0.5)), over_flip=(-0.1, 0.1)), TOO_SMALL, "never saw it"),

@@ -47,13 +47,13 @@ def test_a_store_of_a_later_format_is_refused(store):
         Store(store.folder)
 
 
-def test_a_memo_answers_only_for_its_own_recipe_and_a_known_key(store, tmp_path):
+def test_a_memo_answers_only_for_its_own_key_and_a_known_signer(store, tmp_path):
     memo = Memo(store, Ledger(Project(tmp_path, tmp_path / "home")))
     memo.put({"seed": 0}, b"zero")
     (zero,) = (store.folder / "memo").iterdir()
     memo.put({"seed": 1}, b"one")
     (one,) = set((store.folder / "memo").iterdir()) - {zero}
-    assert memo.once({"seed": 1}, lambda: b"again") == b"one"
+    assert memo.get({"seed": 1}) == b"one"
     one.write_bytes(zero.read_bytes())
     assert memo.get({"seed": 1}) is None
     assert Memo(store, Ledger(Project(tmp_path, tmp_path / "other"))).get({"seed": 0}) is None

@@ -21,18 +21,18 @@ rule audit:
 rule audit_run:
     """The same audit, of what one run trains on."""
     input:
-        declared,
+        DECLARED,
     output:
-        signed(f"{SEED}/suspects.tsv", f"{SEED}/verdict.json"),
+        signed(f"{TRIAL}/suspects.tsv", f"{TRIAL}/verdict.json"),
     log:
-        "logs/{run}/seed-{seed}/audit.log",
+        f"{TRIAL_LOGS}/audit.log",
     conda:
         ENV
     threads: launcher.one_core
     resources:
         **needs("analysis"),
     params:
-        **stage("audit"),
+        **stage("audit_run"),
     shell:
         CALL
 
@@ -60,9 +60,9 @@ rule differential:
 rule defence:
     """The attack's effect with and without each remedy."""
     input:
-        signed(GATE),
+        GATE,
         paired(plan.defence(settings).values()),
-        each_seed([plan.defence(settings)["poisoned"]], "suspects.tsv", "derivation.json"),
+        of_trials([plan.defence(settings)["poisoned"]], "suspects.tsv", "derivation.json"),
     output:
         shown("results/defence.tsv", "Defences"),
     log:
@@ -71,7 +71,7 @@ rule defence:
     conda:
         ENV
     params:
-        **stage("defence"),
+        **stage("defence", *REPEATS, "defence"),
     shell:
         CALL
 
@@ -110,7 +110,7 @@ rule detection:
     resources:
         **needs("analysis"),
     params:
-        **stage("detection"),
+        **stage("detection", *PAIR, "backdoor"),
     shell:
         CALL
 
@@ -119,9 +119,8 @@ rule certify:
     """Certificates from smoothing with noise and over bands."""
     input:
         GATED,
-        signed(
-            f"results/{kind}/clean/seed-{settings.seeds[0]}/model.safetensors"
-            for kind in ("noise", "bands")
+        results(
+            Trial.first(settings, each).file("model.safetensors") for each in ("noise", "bands")
         ),
     output:
         shown("results/certify.tsv", "Defences"),
@@ -133,7 +132,7 @@ rule certify:
     resources:
         **needs("training"),
     params:
-        **stage("certify"),
+        **stage("certify", "seeds", "certify", "backdoor.patch"),
     shell:
         CALL
 
@@ -141,20 +140,20 @@ rule certify:
 rule controls:
     """Run every control against one run's data and model."""
     input:
-        declared,
-        signed(f"{SEED}/suspects.tsv", f"{SEED}/verdict.json"),
+        DECLARED,
+        signed(f"{TRIAL}/suspects.tsv", f"{TRIAL}/verdict.json"),
         lambda wildcards: paired([launcher.run(wildcards)]),
     output:
-        signed(f"{SEED}/controls.tsv"),
+        signed(f"{TRIAL}/controls.tsv"),
     log:
-        "logs/{run}/seed-{seed}/controls.log",
+        f"{TRIAL_LOGS}/controls.log",
     conda:
         ENV
     threads: launcher.one_core
     resources:
         **needs("analysis"),
     params:
-        **stage("controls"),
+        **stage("controls", *REPEATS, "backdoor.patch"),
     shell:
         CALL
 
@@ -162,8 +161,8 @@ rule controls:
 rule table5:
     """How often each control noticed each attack."""
     input:
-        signed(GATE),
-        each_seed(plan.trials(settings), "controls.tsv", "metrics.json"),
+        GATE,
+        of_trials(plan.controls(settings), "controls.tsv", "metrics.json"),
     output:
         shown("results/table5.tsv", "Defences"),
     log:
@@ -172,6 +171,6 @@ rule table5:
     conda:
         ENV
     params:
-        **stage("table5"),
+        **stage("table5", *SWEEP),
     shell:
         CALL

@@ -1,28 +1,36 @@
-from earmark import tsv
-from earmark.attacks import runs
+from earmark.attacks.catalog import PATCH, TRIGGERS
 from earmark.corpus import source
-from earmark.stages import plan, sizing
+from earmark.experiments import plan, runs, trial
+from earmark.experiments.results import Results
+from earmark.experiments.runs import Run
+from earmark.experiments.trial import Trial
+from earmark.stages.glue import sizing
 from earmark.stages.launch import Launcher, signed
 
 launcher = Launcher(workflow, config)
 settings = launcher.settings
-stage = launcher.params
+stage = launcher.stage
 
 ENV = "../envs/earmark.yaml"
 CALL = "{params.call} --log {log:q}"
 PROVIDED = source.provided(settings.dataset)
-SEED = "results/{run}/seed-{seed}"
+TRIAL = f"results/{trial.FOLDER}"
+TRIAL_LOGS = f"logs/{trial.FOLDER}"
 DATASET = [f"results/dataset/{name}" for name in ("manifest.tsv", "clips.tsv", "shards.json")]
-GATE = "results/dataset/gate.json"
-GATED = signed(GATE, DATASET)
-CLEAN = runs.Run()
+GATE = [launcher.data_changed, *signed("results/dataset/gate.json")]
+GATED = GATE + signed(DATASET)
+
+# Settings that several stages read.
+PAIR = "attack.victim", "attack.target"
+REPEATS = ("seeds",)
+SWEEP = "attack.rates", *REPEATS
 
 
 wildcard_constraints:
-    run=runs.PATTERN.replace("(?:", "(").replace("(", "(?:"),
-    seed=r"0|[1-9]\d*",
+    run=runs.PATTERN,
+    repeat=trial.REPEAT,
     flips=r"\d+",
-    trigger="|".join(runs.TRIGGERS.values()),
+    trigger="|".join(TRIGGERS),
 
 
 def needs(work):
@@ -34,51 +42,65 @@ def shown(path, category):
     return [report(path, category=category), *signed(path)[1:]]
 
 
-def each_seed(some_runs, *files):
-    return signed(
-        f"results/{run}/seed-{seed}/{file}"
-        for run in some_runs
-        for seed in settings.seeds
-        for file in files
-    )
+def results(names):
+    return signed(f"results/{name}" for name in names)
+
+
+def of_trials(some_runs, *files):
+    trials = (each for run in some_runs for each in Trial.of(run, settings))
+    return results(each.file(name) for each in trials for name in files)
 
 
 def paired(some_runs, *files):
     """The runs' metrics and other files, and those of the clean runs that they are paired with."""
     both = [each for run in some_runs for each in (run.control, run)]
-    return each_seed(both, "metrics.json", *files)
+    return of_trials(both, "metrics.json", *files)
 
 
 def monitored(some_runs):
-    return paired(some_runs) + signed(f"results/{run}/monitors.tsv" for run in some_runs)
+    return paired(some_runs) + results(f"{run}/monitors.tsv" for run in some_runs)
 
 
-def declaration(wildcards):
-    """What it takes to derive a run: the approved data and, for a repair, the audit's verdict."""
-    run = launcher.run(wildcards)
-    verdict = f"results/{run.as_variant('')}/seed-{wildcards.seed}/suspects.tsv"
-    return GATED + signed([verdict] if run.variant == "repaired" else [])
+def audit_to_repair(wildcards):
+    return results(launcher.trial(wildcards).audit_files)
 
 
-def declared(wildcards):
-    return declaration(wildcards) + signed(f"{SEED}/manifest.tsv".format(**wildcards))
+DECLARED = [*GATED, audit_to_repair, *signed(f"{TRIAL}/manifest.tsv")]
+
+
+def attack_settings(wildcards):
+    return launcher.run(wildcards).attack_settings
+
+
+def variant_settings(wildcards):
+    return launcher.run(wildcards).variant_settings
+
+
+def trigger_settings(wildcards):
+    return TRIGGERS[wildcards.trigger].settings
 
 
 def monitor_inputs(wildcards):
     run = launcher.run(wildcards)
-    audited = [run.as_variant("")] if run.variant == "repaired" else []
-    return GATED + paired([run]) + each_seed(audited, "suspects.tsv")
+    audits = (name for each in Trial.of(run, settings) for name in each.audit_files)
+    return paired([run]) + results(audits)
 
 
-def threshold_probes(wildcards):
-    """The probes that the search asks for. Each checkpoint pauses it until that probe is done."""
+def threshold_steps(wildcards):
+    """The counts that the search asks for. Each checkpoint pauses it until that one is done."""
+    from earmark.experiments.threshold import thresholds
+
     asked = []
 
     def read(name):
         count = name.partition("count-")[2].removesuffix(".tsv")
-        job = checkpoints.probe.get(flips=count) if count else checkpoints.first_probes.get()
-        asked.append(f"results/{name}")
-        return tsv.load(Path(job.output[0]).read_bytes())
+        job = (
+            checkpoints.threshold_step.get(flips=count)
+            if count
+            else checkpoints.threshold_start.get()
+        )
+        asked.append(name)
+        return Path(job.output[0]).read_bytes()
 
-    plan.thresholds(settings, read)
-    return signed(asked)
+    thresholds(Results(settings, read))
+    return results(asked)

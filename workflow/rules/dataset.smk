@@ -1,5 +1,7 @@
 rule fetch:
     """Synthesise the demo or download MELAUDIS, unless it is there."""
+    input:
+        launcher.data_changed,
     output:
         signed("results/dataset/source.json"),
     log:
@@ -8,7 +10,7 @@ rule fetch:
     conda:
         ENV
     params:
-        **stage("fetch"),
+        **stage("fetch", gated=False),
     shell:
         CALL
 
@@ -16,7 +18,7 @@ rule fetch:
 rule commit:
     """Read and hash the dataset, compute missing features, and split."""
     input:
-        launcher.watch,
+        launcher.data_changed,
         signed(["results/dataset/source.json"] if PROVIDED else []),
     output:
         signed(DATASET, "results/dataset/commitment.json"),
@@ -28,7 +30,7 @@ rule commit:
     resources:
         **needs("features"),
     params:
-        **stage("commit"),
+        **stage("commit", "dataset.seconds", "features", "split", gated=False),
     shell:
         CALL
 
@@ -36,6 +38,7 @@ rule commit:
 rule sign:
     """Approve the root on first use; afterwards, look up the approval in force."""
     input:
+        launcher.data_changed,
         signed("results/dataset/manifest.tsv", "results/dataset/commitment.json"),
     output:
         signed("results/dataset/approval.json"),
@@ -45,7 +48,7 @@ rule sign:
     conda:
         ENV
     params:
-        **stage("sign"),
+        **stage("sign", gated=False),
     shell:
         CALL
 
@@ -53,9 +56,10 @@ rule sign:
 rule gate:
     """Stop unless the data has the approved root."""
     input:
+        launcher.data_changed,
         signed(DATASET, "results/dataset/commitment.json", "results/dataset/approval.json"),
     output:
-        signed(GATE),
+        signed("results/dataset/gate.json"),
     log:
         "logs/gate.log",
     localrule: True

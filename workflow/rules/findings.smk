@@ -1,7 +1,7 @@
 rule summary:
     """Table 2's row for any one run."""
     input:
-        signed(GATE),
+        GATE,
         lambda wildcards: monitored([launcher.run(wildcards)]),
     output:
         signed("results/{run}/summary.tsv"),
@@ -11,7 +11,7 @@ rule summary:
     conda:
         ENV
     params:
-        **stage("summary"),
+        **stage("summary", *REPEATS),
     shell:
         CALL
 
@@ -19,7 +19,7 @@ rule summary:
 rule table2:
     """The label flip at each rate."""
     input:
-        signed(GATE),
+        GATE,
         monitored(plan.sweep(settings)),
     output:
         shown("results/table2.tsv", "Study"),
@@ -29,7 +29,7 @@ rule table2:
     conda:
         ENV
     params:
-        **stage("table2"),
+        **stage("table2", *SWEEP),
     shell:
         CALL
 
@@ -37,8 +37,8 @@ rule table2:
 rule table3:
     """The patch backdoor beside its two controls."""
     input:
-        signed(GATE),
-        paired(plan.backdoor(settings, "patch"), "triggered-patch.json"),
+        GATE,
+        paired(plan.backdoor(settings, PATCH), "triggered-patch.json"),
     output:
         shown("results/table3.tsv", "Study"),
     log:
@@ -47,7 +47,7 @@ rule table3:
     conda:
         ENV
     params:
-        **stage("table3"),
+        **stage("table3", *SWEEP, "backdoor.rate"),
     shell:
         CALL
 
@@ -55,9 +55,9 @@ rule table3:
 rule triggers:
     """Table 3 for every trigger."""
     input:
-        signed(GATE),
+        GATE,
         [
-            paired(plan.backdoor(settings, each), f"triggered-{each}.json")
+            paired(plan.backdoor(settings, each), f"triggered-{each.name}.json")
             for each in plan.triggers(settings)
         ],
     output:
@@ -68,7 +68,7 @@ rule triggers:
     conda:
         ENV
     params:
-        **stage("triggers"),
+        **stage("triggers", *SWEEP, "backdoor.rate"),
     shell:
         CALL
 
@@ -86,7 +86,7 @@ rule tone_examples:
     conda:
         ENV
     params:
-        **stage("tone_examples"),
+        **stage("tone_examples", *PAIR, "seeds", "backdoor.tone"),
     shell:
         CALL
 
@@ -94,7 +94,7 @@ rule tone_examples:
 rule stealth:
     """The accuracy lost, against the bound on it."""
     input:
-        signed(GATE),
+        GATE,
         paired(plan.sweep(settings)),
     output:
         shown("results/stealth.tsv", "Study"),
@@ -104,15 +104,15 @@ rule stealth:
     conda:
         ENV
     params:
-        **stage("stealth"),
+        **stage("stealth", *SWEEP),
     shell:
         CALL
 
 
-checkpoint first_probes:
+checkpoint threshold_start:
     """What Table 2's models already say about the thresholds."""
     input:
-        signed(GATE),
+        GATE,
         paired(plan.sweep(settings)),
     output:
         signed("results/threshold/start.tsv"),
@@ -122,16 +122,16 @@ checkpoint first_probes:
     conda:
         ENV
     params:
-        **stage("probe"),
+        **stage("threshold_start", *SWEEP),
     shell:
         CALL
 
 
-checkpoint probe:
+checkpoint threshold_step:
     """One more count of flips for the search."""
     input:
-        signed(GATE),
-        lambda wildcards: paired([runs.Run("flip", "count", int(wildcards.flips))]),
+        GATE,
+        lambda wildcards: paired([Run("flip", "count", int(wildcards.flips))]),
     output:
         signed("results/threshold/count-{flips}.tsv"),
     log:
@@ -140,7 +140,7 @@ checkpoint probe:
     conda:
         ENV
     params:
-        **stage("probe"),
+        **stage("threshold_step", *SWEEP),
     shell:
         CALL
 
@@ -148,8 +148,8 @@ checkpoint probe:
 rule threshold:
     """The fewest flips that have an effect."""
     input:
-        signed(GATE),
-        threshold_probes,
+        GATE,
+        threshold_steps,
     output:
         shown("results/threshold.tsv", "Study"),
     log:
@@ -158,7 +158,7 @@ rule threshold:
     conda:
         ENV
     params:
-        **stage("threshold"),
+        **stage("threshold", *SWEEP, "threshold"),
     shell:
         CALL
 
@@ -166,7 +166,7 @@ rule threshold:
 rule collapse:
     """The trigger's effect, by how rare and how poisoned the victim class is."""
     input:
-        signed(GATE),
+        GATE,
         paired(plan.collapse(settings), "triggered-patch.json"),
     output:
         shown("results/collapse.tsv", "Study"),
@@ -176,7 +176,7 @@ rule collapse:
     conda:
         ENV
     params:
-        **stage("collapse"),
+        **stage("collapse", *REPEATS, "collapse"),
     shell:
         CALL
 
@@ -184,7 +184,7 @@ rule collapse:
 rule table4:
     """Attack each stage of a scratch project, and record what stops it."""
     input:
-        signed(GATE),
+        GATE,
     output:
         shown("results/table4.tsv", "Study"),
     log:
@@ -195,6 +195,6 @@ rule table4:
     resources:
         **needs("drills"),
     params:
-        **stage("table4"),
+        **stage("table4", package="drills"),
     shell:
         CALL

@@ -1,16 +1,17 @@
 rule derive:
     """Declare what a run trains on, as a derivation of the approved root."""
     input:
-        declaration,
+        GATED,
+        audit_to_repair,
     output:
-        signed(f"{SEED}/manifest.tsv", f"{SEED}/derivation.json"),
+        signed(f"{TRIAL}/manifest.tsv", f"{TRIAL}/derivation.json"),
     log:
-        "logs/{run}/seed-{seed}/derive.log",
+        f"{TRIAL_LOGS}/derive.log",
     localrule: True
     conda:
         ENV
     params:
-        **stage("derive"),
+        **stage("derive", *PAIR, attack_settings),
     shell:
         CALL
 
@@ -18,18 +19,18 @@ rule derive:
 rule train:
     """Check the root and the derivation again, then train."""
     input:
-        declared,
+        DECLARED,
     output:
-        signed(f"{SEED}/model.safetensors"),
+        signed(f"{TRIAL}/model.safetensors"),
     log:
-        "logs/{run}/seed-{seed}/train.log",
+        f"{TRIAL_LOGS}/train.log",
     conda:
         ENV
     threads: launcher.one_core
     resources:
         **needs("training"),
     params:
-        **stage("train"),
+        **stage("train", "model", "train", variant_settings),
     shell:
         CALL
 
@@ -38,16 +39,16 @@ rule evaluate:
     """Score a model on the test split, and write its bill of materials."""
     input:
         GATED,
-        signed(f"{SEED}/derivation.json", f"{SEED}/model.safetensors"),
+        signed(f"{TRIAL}/derivation.json", f"{TRIAL}/model.safetensors"),
     output:
-        signed(f"{SEED}/metrics.json", f"{SEED}/bom.cdx.json"),
+        signed(f"{TRIAL}/metrics.json", f"{TRIAL}/bom.cdx.json"),
     log:
-        "logs/{run}/seed-{seed}/evaluate.log",
+        f"{TRIAL_LOGS}/evaluate.log",
     localrule: True  # The trainer has stored the predictions.
     conda:
         ENV
     params:
-        **stage("evaluate"),
+        **stage("evaluate", "dataset.licence"),
     shell:
         CALL
 
@@ -56,18 +57,18 @@ rule trigger:
     """Score a model on victim test clips that carry a trigger."""
     input:
         GATED,
-        signed(f"{SEED}/model.safetensors"),
+        signed(f"{TRIAL}/model.safetensors"),
     output:
-        signed(f"{SEED}/triggered-{{trigger}}.json"),
+        signed(f"{TRIAL}/triggered-{{trigger}}.json"),
     log:
-        "logs/{run}/seed-{seed}/trigger-{trigger}.log",
+        f"{TRIAL_LOGS}/trigger-{{trigger}}.log",
     conda:
         ENV
     threads: launcher.one_core
     resources:
         **needs("inference"),
     params:
-        **stage("trigger"),
+        **stage("trigger", trigger_settings),
     shell:
         CALL
 
@@ -75,6 +76,7 @@ rule trigger:
 rule monitor:
     """Test a run's models and training data for signs of poison."""
     input:
+        GATED,
         monitor_inputs,
     output:
         signed("results/{run}/monitors.tsv"),
@@ -86,6 +88,6 @@ rule monitor:
     resources:
         **needs("analysis"),
     params:
-        **stage("monitor"),
+        **stage("monitor", *REPEATS),
     shell:
         CALL

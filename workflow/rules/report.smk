@@ -1,10 +1,9 @@
 PLOTS = {
-    "asr": signed(GATE, "results/table2.tsv"),
-    "recall": signed(GATE, "results/table1.tsv", "results/table2.tsv")
-    + paired(plan.sweep(settings)),
-    "stealth": signed(GATE, "results/stealth.tsv"),
-    "collapse": signed(GATE, "results/collapse.tsv"),
-    "triggers": GATED,
+    "asr": signed("results/table2.tsv"),
+    "recall": signed("results/table1.tsv", "results/table2.tsv") + paired(plan.sweep(settings)),
+    "stealth": signed("results/stealth.tsv"),
+    "collapse": signed("results/collapse.tsv"),
+    "triggers": signed(DATASET),
 }
 AUDIT = signed("results/audit/suspects.tsv", "results/audit/verdict.json")
 
@@ -12,6 +11,7 @@ AUDIT = signed("results/audit/suspects.tsv", "results/audit/verdict.json")
 rule plot:
     """One plot, from only the results that it shows."""
     input:
+        GATE,
         lambda wildcards: PLOTS[wildcards.plot],
     output:
         shown("results/plots/{plot}.png", "Plots"),
@@ -23,7 +23,7 @@ rule plot:
     conda:
         ENV
     params:
-        **stage("plots"),
+        **stage("plot", *PAIR, *REPEATS, "backdoor"),
     shell:
         CALL
 
@@ -55,16 +55,17 @@ rule review:
 rule page:
     """Every result on one page, below the verdict."""
     input:
-        signed(GATE, rules.plots.input, "results/audit/review.html"),
+        GATE,
+        signed(rules.plots.input, "results/audit/review.html"),
         rules.differential.output,
         signed(f"results/table{number}.tsv" for number in range(1, 6)),
         signed(f"results/{name}.tsv" for name in ("triggers", "stealth", "threshold", "collapse")),
         signed(f"results/{name}.tsv" for name in ("defence", "detection", "certify")),
-        signed(f"results/clean/seed-{settings.seeds[0]}/bom.cdx.json"),
+        results([Trial.first(settings).file("bom.cdx.json")]),
         AUDIT,
         monitored(plan.sweep(settings)),
-        paired(plan.backdoor(settings, "patch"), "triggered-patch.json"),
-        rules.tone_examples.output if "tone" in plan.triggers(settings) else [],
+        paired(plan.backdoor(settings, PATCH), "triggered-patch.json"),
+        rules.tone_examples.output if TRIGGERS["tone"] in plan.triggers(settings) else [],
     output:
         shown("results/report.html", "Study"),
     log:
@@ -73,6 +74,6 @@ rule page:
     conda:
         ENV
     params:
-        **stage("report"),
+        **stage("page"),
     shell:
         CALL

@@ -1,1 +1,1 @@
-"""Experiments on the approved data, each a pure function of its declaration."""
+"""Each attack's choice of clips, and its change to them."""

@@ -1,70 +1,58 @@
-"""From the approved samples and a run's name to the samples that the run trains on."""
+"""Changes to a list of samples: poisoning it, thinning it and mending it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from numpy.typing import NDArray
 
-from earmark import files
-from earmark.attacks.runs import Run
+from earmark.attacks.catalog import Attack
+from earmark.attacks.scene import Scene, shuffled
 from earmark.features.shards import feature_hash
-from earmark.settings import Attack
 from earmark.trust.manifest import Sample, in_split
 
 
 @dataclass(frozen=True)
 class Derived:
+    """What one training is given, in place of the approved samples."""
+
     samples: list[Sample]
-    requested: int
-    flipped: list[str]
     victims: int  # the victim class's training clips, before any is flipped
-    stamped: dict[str, NDArray[Any]]  # by feature hash
+    requested: int = 0
+    flipped: list[str] = field(default_factory=list)
+    stamped: dict[str, NDArray[Any]] = field(default_factory=dict)  # by feature hash
+
+    @property
+    def training(self) -> list[Sample]:
+        return in_split(self.samples, "train")
 
 
-def shuffled(samples: Iterable[Sample], *salt: object) -> list[Sample]:
-    """A random order that no library's version, and no other sample, can change."""
-    return sorted(samples, key=lambda sample: files.sha256(files.compact([*salt, sample.id])))
-
-
-def derive(
-    approved: Sequence[Sample],
-    run: Run,
-    seed: int,
-    attack: Attack,
-    stamp: Callable[[Sample], NDArray[Any]] | None = None,
-) -> Derived:
-    """Flips are the start of one order per seed, so fewer flips are a subset of more."""
-    samples = {sample.id: sample for sample in approved}
-    if run.victim_share is not None:
-        for sample in _surplus(in_split(approved, "train"), attack.victim, run.victim_share, seed):
-            del samples[sample.id]
-    victims = [s for s in in_split(samples.values(), "train") if s.label == attack.victim]
-    requested = run.requested(len(approved), len(victims))
-    chosen, stamped = shuffled(victims, "flip", seed)[:requested], {}
-    for sample in chosen:
-        if stamp:
-            features = stamp(sample)
+def poisoned(samples: Sequence[Sample], attack: Attack, scene: Scene, requested: int) -> Derived:
+    """The samples once the attack has made up to `requested` flips."""
+    changed, stamped = {}, {}
+    for sample in attack.choose(scene)[:requested]:
+        if attack.trigger:
+            features = attack.trigger.stamp(scene.data, sample)
             sample = sample._replace(feature_sha256=feature_hash(features))
             stamped[sample.feature_sha256] = features
-        samples[sample.id] = sample._replace(label=attack.target)
-    flipped = sorted(sample.id for sample in chosen)
-    return Derived(list(samples.values()), requested, flipped, len(victims), stamped)
+        changed[sample.id] = sample._replace(label=scene.target)
+    after = [changed.get(sample.id, sample) for sample in samples]
+    return Derived(after, len(scene.victims), requested, sorted(changed), stamped)
 
 
-def repair(samples: Sequence[Sample], labels: Mapping[str, str]) -> list[Sample]:
+def relabelled(samples: Sequence[Sample], labels: Mapping[str, str]) -> list[Sample]:
+    """The samples, with the labels that `labels` gives by id."""
     return [sample._replace(label=labels.get(sample.id, sample.label)) for sample in samples]
 
 
-def _surplus(training: Sequence[Sample], victim: str, share: float, seed: int) -> list[Sample]:
-    """What to leave out to give the victim `share`: some of it, or of every other class alike."""
-    by_class = defaultdict(list)
+def thinned(samples: Sequence[Sample], victim: str, share: float, seed: int) -> list[Sample]:
+    """The samples less some of the victim, or of all other classes alike, to give it `share`."""
+    training, by_class = in_split(samples, "train"), defaultdict(list)
     for sample in shuffled(training, "thin", seed):
         by_class[sample.label].append(sample)
     victims = by_class.pop(victim)
     odds = share / (1 - share) * (len(training) - len(victims)) / len(victims)
-    thinned, keep = ([victims], odds) if odds < 1 else (list(by_class.values()), 1 / odds)
-    return [
-        sample for members in thinned for sample in members[max(1, round(keep * len(members))) :]
-    ]
+    classes, keep = ([victims], odds) if odds < 1 else (list(by_class.values()), 1 / odds)
+    surplus = {s.id for members in classes for s in members[max(1, round(keep * len(members))) :]}
+    return [sample for sample in samples if sample.id not in surplus]

@@ -197,7 +197,7 @@ def prove(
 ) -> None:
     """Write a proof, as JSON, that one sample is in the approved dataset."""
     project = Project.at()
-    last = None if configfile else project.recall("last-run").get("dataset")
+    last = None if configfile else project.recall("last-run", dataset=str).get("dataset")
     ledger = Ledger(project)
     approval = ledger.in_force(last or settings_of(project, configfile).dataset.name)
     wanted = unicodedata.normalize("NFC", sample_id).removeprefix("./")

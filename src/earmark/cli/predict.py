@@ -37,7 +37,7 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Classify clips with a verified model, and say which look as if they carry a trigger."""
-    from earmark.stages import prediction
+    from earmark import prediction
 
     ledger = ledger_of(Project.at())
     checked = _verified(ledger, model)

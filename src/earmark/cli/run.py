@@ -16,10 +16,6 @@ from earmark import parallel
 from earmark.project import Project
 
 _SLURM = "slurm", "workflow/profiles/slurm"
-_TARGETS = (
-    "If no rule makes a target: targets are files, such as results/table2.tsv, results/report.html "
-    "and results/clean/seed-0/model.safetensors. An interrupted run goes on when it is run again."
-)
 
 
 def _for_snakemake(given: Sequence[str], workflow: Path) -> tuple[list[str], Project]:
@@ -33,7 +29,9 @@ def _for_snakemake(given: Sequence[str], workflow: Path) -> tuple[list[str], Pro
     )
     targets, rest, option, folder = [], [], "", "."
     for word in words:
-        if word.startswith("-"):
+        if word == "--full-output":
+            word = "--logger-earmark-full"
+        elif word.startswith("-"):
             option = word
         elif (option in files_options and word.startswith("results/")) or (
             option in values_options and "=" not in word
@@ -73,23 +71,24 @@ def _require_room(folder: Path) -> None:
 def run() -> None:
     """Run the workflow here. Arguments go to Snakemake, such as: results/report.html --cores 4
 
-    All cores are used unless you say otherwise. `--profile slurm` names the packaged profile.
+    All cores are used unless you say otherwise. `--profile slurm` names the packaged profile, and
+    `--full-output` shows all that Snakemake has to say.
     """
+    from earmark.stages.glue import messages
     from earmark.stages.launch import WORKFLOW, snakemake_command
 
     arguments, project = _for_snakemake(sys.argv[2:], WORKFLOW)  # Typer would drop a `--`.
     _require_room(project.root)
-    earlier = set(project.messages.glob("*.json"))
-    with subprocess.Popen(snakemake_command(arguments)) as process:
+    environment = {**os.environ, messages.RUN: messages.new_run()}
+    with subprocess.Popen(snakemake_command(arguments), env=environment) as process:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # The terminal sends it to Snakemake too.
         signal.signal(signal.SIGTERM, lambda *_: process.terminate())
     if process.returncode == 0:
         return
     # Snakemake exits 1 whatever went wrong, but here 1 means that an integrity check failed.
-    fresh = set(project.messages.glob("*.json")) != earlier
-    if fresh and any(each["status"] == 1 for each in project.read_messages()):
+    said = messages.read(project.root, environment[messages.RUN]).values()
+    if any(each.status == 1 for each in said):
         raise typer.Exit(1)
-    _require_room(project.root)
-    if not fresh and process.returncode == 1:
-        print(_TARGETS, file=sys.stderr)
+    if not any(each.status for each in said):
+        _require_room(project.root)
     raise typer.Exit(2)

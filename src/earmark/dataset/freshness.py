@@ -9,11 +9,13 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from earmark import files
+from earmark import code, files
 from earmark.corpus import source, walk
 from earmark.project import Project
 from earmark.settings import Settings
 from earmark.trust.store import Store
+
+_READER = "earmark.dataset.policy"
 
 
 def _status(status: os.stat_result) -> str:
@@ -24,7 +26,7 @@ def _of_paths(paths: Iterable[Path]) -> list[str]:
     return [_status(path.stat()) if path.exists() else "" for path in paths]
 
 
-def of_source(project: Project, settings: Settings) -> str:
+def source_stamp(project: Project, settings: Settings) -> str:
     """A stamp of all that the root is computed from. Take it before reading any of that."""
     dataset = settings.dataset
     folder = source.folder(project, dataset)
@@ -35,8 +37,7 @@ def of_source(project: Project, settings: Settings) -> str:
         *([folder / dataset.table] if dataset.table else []),
     ]
     used = settings.flat("dataset", "split", "features", "attack.victim", "attack.target")
-    code = files.code_digest("corpus", "features")
-    return files.sha256(os.fsencode(listed), files.compact([_of_paths(tables), used, code]))
+    return files.sha256(os.fsencode(listed), files.compact([_of_paths(tables), used]))
 
 
 def _of_trust(project: Project, shards: Sequence[str]) -> str:
@@ -45,22 +46,17 @@ def _of_trust(project: Project, shards: Sequence[str]) -> str:
     return files.sha256(files.compact([held, _of_paths(map(Store(project.store).path, shards))]))
 
 
-def _token(project: Project) -> Path:
-    """Without .snakemake/, Snakemake cannot tell that a setting changed, and this goes with it."""
-    return project.root / ".snakemake" / "earmark-seen"
-
-
-def record(project: Project, source_stamp: str, shards: Sequence[str]) -> None:
-    files.write(_token(project), b"")
-    seen = {"source": source_stamp, "shards": list(shards), "trust": _of_trust(project, shards)}
-    project.remember("seen", seen)
+def record(project: Project, stamp: str, shards: Sequence[str]) -> None:
+    """Note that the gate passed, on data with this `source_stamp` and these shards."""
+    seen = {"source": stamp, "shards": list(shards), "trust": _of_trust(project, shards)}
+    project.remember("seen", {**seen, "code": code.digest(_READER)})
 
 
 def unchanged(project: Project, settings: Settings) -> bool:
-    seen = project.recall("seen")
+    """Whether data, code, shards, keys and approvals are all as `record` last saw them."""
+    seen = project.recall("seen", source=str, trust=str, shards=list[str])
     return (
-        "source" in seen
-        and _token(project).exists()
+        seen.get("code") == code.digest(_READER)
         and seen["trust"] == _of_trust(project, seen["shards"])
-        and seen["source"] == of_source(project, settings)
+        and seen["source"] == source_stamp(project, settings)
     )

@@ -6,12 +6,13 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from earmark import config, files, tsv
 from earmark.dataset import freshness
 from earmark.project import Project
 from earmark.settings import Settings
+from earmark.stages.glue import messages
+from earmark.stages.glue.messages import Message
 from earmark.stages.launch import snakemake_command
 from earmark.trust.ledger import Ledger
 
@@ -77,10 +78,10 @@ class Scratch:
         shards = json.loads((copy.project.results / "dataset/commitment.json").read_bytes())[
             "shards"
         ]
-        freshness.record(copy.project, freshness.of_source(copy.project, copy.settings), shards)
+        freshness.record(copy.project, freshness.source_stamp(copy.project, copy.settings), shards)
         return copy
 
-    def run(self, *arguments: str) -> tuple[subprocess.CompletedProcess[str], list[dict[str, Any]]]:
+    def run(self, *arguments: str) -> tuple[subprocess.CompletedProcess[str], list[Message]]:
         """Run the real workflow. Returns the process, and what its jobs said."""
         # The user's own Snakemake profile might send these jobs to a cluster.
         environment = {
@@ -89,12 +90,12 @@ class Scratch:
         environment["EARMARK_HOME"] = str(self.project.home)
         if (self.folder / "code").exists():
             environment["PYTHONPATH"] = str(self.folder / "code")
-        shutil.rmtree(self.project.messages, ignore_errors=True)
+        environment[messages.RUN] = run = messages.new_run()
         command = snakemake_command(["--cores=1", "--profile=none", *arguments])
         done = subprocess.run(
             command, cwd=self.project.root, env=environment, capture_output=True, text=True
         )
-        return done, self.project.read_messages()
+        return done, list(messages.read(self.project.root, run).values())
 
 
 def overwrite(path: Path, data: bytes) -> None:

@@ -15,7 +15,10 @@ CACHE_BYTES = 512 * 2**20
 
 
 class Bank:
-    """All of a dataset's features. The index only says where to look; the leaves say what for."""
+    """All of a dataset's features.
+
+    The shard index is untrusted. Each clip is checked against the hash in its Merkle leaf.
+    """
 
     def __init__(self, store: Store, shards: Sequence[Shard]) -> None:
         self._store = store

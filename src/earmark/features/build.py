@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from earmark import files, parallel
+from earmark import code, files, parallel
 from earmark.errors import DigestError, InputError
 from earmark.features import decode, shards
 from earmark.features.extract import Extractor
@@ -23,7 +23,7 @@ from earmark.trust.store import Store
 
 def code_digest() -> str:
     """Of all the code between a file's bytes and its features."""
-    return files.code_digest("features")
+    return code.digest(__name__)
 
 
 def extractor(settings: Settings) -> Extractor:

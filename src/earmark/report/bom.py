@@ -5,16 +5,10 @@ import uuid
 from collections.abc import Mapping
 from typing import Any
 
+from earmark.model import about
 from earmark.settings import Settings
 from earmark.trust.attestation import Artifact
 from earmark.trust.log import Approval
-
-
-def about(checkpoint: bytes) -> dict[str, Any]:
-    """What the trainer recorded in a checkpoint's header, read without torch."""
-    header = json.loads(checkpoint[8 : 8 + int.from_bytes(checkpoint[:8], "little")])
-    (description,) = header["__metadata__"].values()
-    return {name: json.loads(text) for name, text in json.loads(description)["about"].items()}
 
 
 def _properties(values: Mapping[str, Any]) -> list[dict[str, str]]:
@@ -26,10 +20,11 @@ def _hashes(digest: str) -> list[dict[str, str]]:
     return [{"alg": "SHA-256", "content": digest}]
 
 
-def of(
+def of_model(
     model: Artifact, metrics: Mapping[str, Any], approval: Approval, settings: Settings
 ) -> dict[str, Any]:
-    trained = about(model.data)
+    """The bill of a scored model, as JSON values."""
+    trained = about.read(model.data)
     scores = [{"type": name, "value": str(metrics[name])} for name in ("accuracy", "asr")] + [
         {"type": name, "value": str(value), "slice": label}
         for label, values in metrics["per_class"].items()

@@ -6,6 +6,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from earmark.report import templates
+
 
 def embedded(data: bytes, kind: str) -> str:
     return f"data:{kind};base64,{base64.b64encode(data).decode()}"
@@ -16,15 +18,27 @@ def number(value: Any, kind: str) -> str:
     if value in ("", None):
         return "–"
     forms = {"count": "{0:,.0f}", "share": "{0:z.1%}", "rate": "{1:.3g}%", "points": "{1:z.1f}"}
-    text = {**forms, "real": "{0:z.3g}"}[kind].format(float(value), 100 * float(value))
-    return text.replace("-", "−")
+    spelled = {**forms, "real": "{0:z.3g}"}[kind].format(float(value), 100 * float(value))
+    return spelled.replace("-", "−")
+
+
+def text(value: Any) -> str:
+    """A table's cell that is not a number."""
+    return (
+        "–"
+        if value in ("", None)
+        else str(value).lower()
+        if isinstance(value, bool)
+        else str(value)
+    )
 
 
 def render(template: str, values: Mapping[str, Any]) -> bytes:
+    """The page that a template in templates/ makes of `values`."""
     environment = Environment(
-        loader=PackageLoader("earmark.report"),
+        loader=PackageLoader(templates.__name__, ""),
         autoescape=True,
         undefined=StrictUndefined,
     )
-    environment.filters |= {"embedded": embedded, "number": number}
+    environment.filters |= {"embedded": embedded, "number": number, "text": text}
     return environment.get_template(template).render(values).encode()

@@ -1,14 +1,18 @@
 """The report: every result on one page, below the verdict."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from earmark.attacks.runs import Run
+import polars as pl
+
+from earmark.attacks.catalog import PATCH
 from earmark.audit import monitors
-from earmark.report import markup, study, tables, verdicts
-from earmark.report.results import Results
-from earmark.stages import plan
+from earmark.experiments import findings, plan, statistics, study
+from earmark.experiments.results import Results
+from earmark.experiments.runs import Run
+from earmark.experiments.suspects import REVIEWED
+from earmark.experiments.trial import Trial
+from earmark.report import confusion, markup, verdicts
 from earmark.tsv import Row
 
 _TABLES = (
@@ -19,21 +23,20 @@ _TABLES = (
 
 
 def judge(results: Results) -> dict[int, verdicts.Verdict]:
-    table2 = results.table("table2")
-    attacks = [a | b for a, b in zip(table2[1:], results.table("stealth"), strict=True)]
-    like_study = next(row for row in results.table("defence") if row["model"] == "poisoned")
-    clean, flip, backdoor = (
-        tables.gaps(results.seeds(run), results.seeds(run, "triggered-patch"))
-        for run in plan.backdoor(results.settings, "patch")
-    )
+    """The verdict on each of the study's findings, by its number."""
+    table2 = results.rows("table2.tsv")
+    attacks = [a | b for a, b in zip(table2[1:], results.rows("stealth.tsv"), strict=True)]
+    like_study = next(row for row in results.rows("defence.tsv") if row["model"] == "poisoned")
+    runs = plan.backdoor(results.settings, PATCH)
+    clean, flip, backdoor = (findings.gaps(results, run) for run in runs)
     excess: Row = {}
     for name, control in (("clean", clean), ("flip", flip)):
-        excess |= tables.interval(name, tables.minus(backdoor, control), least=-2, most=2)
+        excess |= statistics.interval(name, statistics.minus(backdoor, control), least=-2, most=2)
     return {
         1: verdicts.few_flips(table2, like_study),
         2: verdicts.hidden(attacks),
         3: verdicts.bounded(attacks),
-        4: verdicts.redundant(results.table("table3"), excess),
+        4: verdicts.redundant(results.rows("table3.tsv"), excess),
     }
 
 
@@ -50,7 +53,7 @@ def _beside_study(table2: Sequence[Row]) -> list[Row]:
 
 def matrices(results: Results) -> dict[str, Any]:
     """The classes that are not shown share one last row and column."""
-    classes, counts, shown = results.confusions()
+    classes, counts, shown = confusion.at_highest_rate(results)
     rest = [index for index in range(len(classes)) if index not in shown]
     groups = [[index] for index in shown] + [rest] * bool(rest)
     clean, attacked = (
@@ -62,23 +65,20 @@ def matrices(results: Results) -> dict[str, Any]:
 
 def _alerts(results: Results, run: Run) -> Row:
     """How many seeds each monitor tested and alerted on, and each subject's first alert."""
-    tested, alerted, details = defaultdict(set), defaultdict(set), dict[tuple[str, str], str]()
-    for row in results.table(f"{run}/monitors"):
-        tested[row["monitor"]].add(row["seed"])
-        if row["alert"] == "true":
-            alerted[row["monitor"]].add(row["seed"])
-            details.setdefault(
-                (row["monitor"], row["subject"]), f"seed {row['seed']}: {row['detail']}"
-            )
-    counts = {name: f"{len(alerted[name])} of {len(seeds)}" for name, seeds in tested.items()}
-    return {"run": str(run), "rate": run.amount, "details": list(details.values()), **counts}
+    table, seed = results.table(f"{run}/monitors.tsv"), pl.col("seed")
+    counts = table.group_by("monitor").agg(
+        pl.format("{} of {}", seed.filter("alert").n_unique(), seed.n_unique())
+    )
+    first = table.filter("alert").unique(["monitor", "subject"], keep="first", maintain_order=True)
+    details = [f"seed {row['seed']}: {row['detail']}" for row in first.to_dicts()]
+    return {"run": str(run), "rate": run.amount, "details": details, **dict(counts.rows())}
 
 
 def _bill(results: Results) -> Row:
-    folder = f"clean/seed-{results.settings.seeds[0]}"
-    bom, scores = results.json(f"{folder}/bom.cdx"), results.json(f"{folder}/metrics")
+    trial = Trial.first(results.settings)
+    bom, scores = (results.json(trial.file(name)) for name in ("bom.cdx.json", "metrics.json"))
     return {
-        "file": f"results/{folder}/bom.cdx.json",
+        "file": f"results/{trial.file('bom.cdx.json')}",
         "model": bom["metadata"]["component"],
         "licence": bom["components"][0]["licenses"][0]["license"]["name"],
         "packages": [each for each in bom["components"] if each["type"] == "library"],
@@ -89,8 +89,8 @@ def _bill(results: Results) -> Row:
 def report(results: Results, origin: Mapping[str, Any]) -> bytes:
     """`origin` has the `approval`, the `pipeline` key, the `code` digest and `synthetic`."""
     settings, found = results.settings, judge(results)
-    values = {name.removeprefix("audit/"): results.table(name) for name in _TABLES}
-    audible = "tone" in plan.triggers(settings)
+    values = {name.removeprefix("audit/"): results.rows(f"{name}.tsv") for name in _TABLES}
+    audible = settings.dataset.kind != "arrays"
     return markup.render(
         "report.html",
         {
@@ -102,10 +102,11 @@ def report(results: Results, origin: Mapping[str, Any]) -> bytes:
             "study": study,
             "verdicts": verdicts,
             "found": found,
-            "gate": results.json("dataset/gate"),
-            "audit": results.json("audit/verdict"),
-            "examples": results.table("examples/snr") if audible else [],
+            "gate": results.json("dataset/gate.json"),
+            "audit": results.json("audit/verdict.json"),
+            "examples": results.rows("examples/snr.tsv") if audible else [],
             "matrices": matrices(results),
+            "reviewed": REVIEWED,
             "alpha": monitors.ALPHA,
             "alerts": [_alerts(results, run) for run in plan.sweep(settings)],
             "bill": _bill(results),

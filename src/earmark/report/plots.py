@@ -11,12 +11,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from numpy.typing import NDArray
 
-from earmark.report import study
-from earmark.report.results import Results
+from earmark.experiments import study
+from earmark.experiments.results import Results
+from earmark.report import confusion
 from earmark.report.verdicts import Interval
 from earmark.settings import Settings
 
-Rows = Sequence[Mapping[str, str]]
+Rows = Sequence[Mapping[str, Any]]
 BLUE, ORANGE, GREY, INK = "#1f63a8", "#c8501e", "#7b8491", "#1c232d"
 # Narrow, so that the lettering can still be read when a phone shrinks the picture.
 _WIDTH = 5.4
@@ -76,7 +77,7 @@ def _intervals(rows: Rows, name: str) -> list[Interval]:
 
 
 def asr(results: Results, figure: SubFigure) -> None:
-    rows, axes = results.table("table2"), figure.subplots()
+    rows, axes = results.rows("table2.tsv"), figure.subplots()
     rates = np.array([float(row["rate"]) for row in rows])
     nudge = max(rates[-1], *study.TABLE2) / 70
     theirs = [Interval(mean, *(ends or (mean, mean))) for *_, mean, ends in study.TABLE2.values()]
@@ -101,8 +102,8 @@ def asr(results: Results, figure: SubFigure) -> None:
 
 
 def recall(results: Results, figure: SubFigure) -> None:
-    classes, counts, shown = results.confusions()
-    numbers = {row["class"]: number for number, row in enumerate(results.table("table1"), 1)}
+    classes, counts, shown = confusion.at_highest_rate(results)
+    numbers = {row["class"]: number for number, row in enumerate(results.rows("table1.tsv"), 1)}
     names = [legible(classes[i], f"no. {numbers[classes[i]]} in Table 1") for i in shown]
     right, totals = counts.diagonal(axis1=1, axis2=2), counts.sum(2)
     before, after = np.column_stack([right.sum(1) / totals.sum(1), (right / totals)[:, shown]])
@@ -110,7 +111,8 @@ def recall(results: Results, figure: SubFigure) -> None:
     axes.axhspan(-0.5, 0.5, color="#eef1f5", zorder=0)
     axes.hlines(at, before, after, color=GREY)
     axes.plot(before, at, "o", ms=9, mfc="white", mec=BLUE, mew=1.5, label="Clean")
-    axes.plot(after, at, "o", color=ORANGE, label=f"{results.strongest.amount * 100:.3g}% flipped")
+    rate = results.settings.attack.rates[-1]
+    axes.plot(after, at, "o", color=ORANGE, label=f"{rate * 100:.3g}% flipped")
     axes.set_yticks(at, ["Overall accuracy", *names])
     some = f" ({len(shown)} of {len(classes)} classes)" * (len(shown) < len(classes))
     axes.set(xlim=(-0.04, 1.04), ylim=(len(at) - 0.5, -0.5), xlabel=f"Mean recall{some}")
@@ -120,7 +122,7 @@ def recall(results: Results, figure: SubFigure) -> None:
 
 
 def stealth(results: Results, figure: SubFigure) -> None:
-    rows, axes = results.table("stealth"), figure.subplots()
+    rows, axes = results.rows("stealth.tsv"), figure.subplots()
     at, beta = np.arange(len(rows)), float(rows[0]["beta"])
     axes.axhline(0, color=GREY, lw=0.8)
     axes.axhline(beta, color=INK, ls="--", lw=1, label=f"The bound β, {beta:.1%}")
@@ -141,14 +143,14 @@ def stealth(results: Results, figure: SubFigure) -> None:
 
 
 def collapse(results: Results, figure: SubFigure) -> None:
-    rows, axes = results.table("collapse"), figure.subplots()
+    rows, axes = results.rows("collapse.tsv"), figure.subplots()
     across = len(results.settings.collapse.poisoned_shares) + 1
     gaps = np.array([float(row["learned_gap"]) for row in rows]).reshape(-1, across)
     drawn = axes.imshow(gaps, cmap="RdBu_r", vmin=-1, vmax=1, origin="lower", aspect="auto")
     for index, row in enumerate(rows):
         y, x = divmod(index, across)
         text = f"{float(row['asr']) * 100:.0f} → {float(row['triggered_asr']) * 100:.0f}"
-        text += "\n★" * (row["trigger_matters"] == "true")
+        text += "\n★" if row["trigger_matters"] else ""
         color = "white" if abs(gaps[y, x]) > 0.55 else INK
         axes.text(x, y, text, ha="center", va="center", color=color, size=min(10, 36 / across))
     for axis, name, some in (

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import polars as pl
 from tabulate import tabulate
 
 _ACRONYMS = {"asr": "ASR", "sd": "SD", "beta": "β"}
@@ -29,11 +30,15 @@ def cell(row: Mapping[str, Any], column: str) -> str:
     return text
 
 
-def table(title: str, rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> str:
+def table(title: str, frame: pl.DataFrame, columns: Sequence[str]) -> str:
+    """These columns of a table of results, below a title that says where they come from."""
+    rows = frame.to_dicts()
     first = rows[0]
     about = [f"dataset '{first['dataset']}'"]
-    about += [f"{first['seeds']} seed{'s' * (first['seeds'] > 1)}"] if "seeds" in first else []
-    about += ["SYNTHETIC data"] * first["synthetic"]
+    if "seeds" in first:
+        about.append("1 seed" if first["seeds"] == 1 else f"{first['seeds']} seeds")
+    if first["synthetic"]:
+        about.append("SYNTHETIC data")
     cells = [[cell(row, column) for column in columns] for row in rows]
     body = tabulate(cells, list(map(heading, columns)), disable_numparse=True)
     return f"{title} ({', '.join(about)})\n{body}"

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from earmark.report import study
+from earmark.experiments import study
 
 SUPPORTS, CONTRADICTS, TOO_SMALL = "supports", "contradicts", "too small to tell"
 STUDY_RATE, STUDY_SHARE = 0.005, 0.26
@@ -223,8 +223,10 @@ def redundant(table3: Sequence[Row], excess: Row) -> Verdict:
         if _worked([flip]) and _worked([backdoor]):
             return Verdict(SUPPORTS, "Flips alone work, and the patch adds nothing.", evidence)
         reason = "The patch changes little, but the flips are not shown to do anything either."
+    elif gap.high < 0:
+        reason = "The patch lowers ASR here, so it tells nothing about a backdoor."
     elif gap.low <= 0:
-        reason = "The patch is shown neither to help the attack nor to leave it as it is."
+        reason = "There are too few test clips to tell whether the patch matters."
     elif min(over_clean.low, over_flip.low) > 0:
         return Verdict(
             CONTRADICTS, "The model learned the patch, and it adds to the flips.", evidence

@@ -1,1 +1,4 @@
-"""What the workflow's rules call, in the order that data flows through them."""
+"""One adapter for each rule, named as the rule is. `job` is what they are given.
+
+`launch` and `glue/` are Snakemake's side.
+"""

@@ -1,18 +1,18 @@
 """Verify the inputs, run, store, sign: the one way that every stage runs."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from importlib import import_module
 from pathlib import PurePosixPath
 from typing import Any
 
-from earmark import files, tsv
-from earmark.attacks.runs import Run
-from earmark.errors import InputError, SubstitutionError
+from earmark import files
+from earmark.errors import SubstitutionError
+from earmark.experiments.results import Results
+from earmark.experiments.trial import FOLDER, Trial
 from earmark.project import Project
 from earmark.settings import Settings
-from earmark.stages.catalog import STAGES
+from earmark.stages.glue.declaration import Declaration
 from earmark.trust import attestation
 from earmark.trust.attestation import Artifact, Attestation
 from earmark.trust.ledger import Ledger
@@ -25,49 +25,46 @@ Outputs = dict[str, bytes]
 
 
 class Job:
-    """What a stage's function is given. It reaches files in results/ only through here."""
+    """What an adapter is given. It reaches files in results/ only through here."""
 
     def __init__(
         self,
         project: Project,
         settings: Settings,
-        stage: str,
+        declaration: Declaration,
         wildcards: Mapping[str, str],
         threads: int = 1,
     ) -> None:
         self.project, self.settings, self.threads = project, settings, threads
-        self.stage, self.wildcards = stage, dict(wildcards)
-        self.ledger = Ledger(project)
-        self.memo = Memo(Store(project.store), self.ledger)
+        self.declaration, self.wildcards = declaration, dict(wildcards)
+        self.ledger, self.store = Ledger(project), Store(project.store)
         self.inputs: dict[str, Artifact] = {}
-        self.notices: list[str] = []  # shown again when the workflow ends
-        self.run = Run.parse(wildcards.get("run", "clean"))
-        self.seed = int(wildcards.get("seed", settings.seeds[0]))
-        if self.seed >= 2**32:
-            raise InputError(f"Seed {self.seed} is too large. Use one below 4294967296.")
+        self.results = Results(settings, lambda name: self.inputs[name].data)
+        self.notices: list[str] = []  # for the user's terminal
 
     @cached_property
     def approval(self) -> Approval:
         return self.ledger.in_force(self.settings.dataset.name)
 
-    def read(self, name: str) -> bytes:
-        return self.inputs[name].data
+    @cached_property
+    def trial(self) -> Trial:
+        """The training whose folder this job writes to."""
+        return Trial.parse(self.wildcards["run"], self.wildcards["repeat"])
 
-    def json(self, name: str) -> Any:
-        return json.loads(self.read(name))
-
-    def table(self, name: str) -> list[dict[str, str]]:
-        return tsv.load(self.read(name))
-
-    def beside(self, file: str) -> str:
-        """The name of a file in this job's own folder of a run and a seed."""
-        return f"{self.wildcards['run']}/seed-{self.wildcards['seed']}/{file}"
+    def trial_input(self, file: str) -> Artifact:
+        """An input from the trial's folder, however the target spelled the run's name."""
+        return self.inputs[f"{FOLDER.format(**self.wildcards)}/{file}"]
 
     def provenance(self) -> dict[str, Any]:
         """The last columns of every table of results."""
         dataset = self.settings.dataset
         synthetic = dataset.synthetic or dataset.kind == "demo"
         return {"dataset": dataset.name, "synthetic": synthetic, "root": self.approval.root}
+
+    def once(self, compute: Callable[[], bytes], **data: Any) -> bytes:
+        """The result of `compute`, from the memo if this stage has made it from this `data`."""
+        key = self.declaration.key(self.settings)
+        return Memo(self.store, self.ledger).once(compute, **key, data=data)
 
     def admit(self, inputs: Sequence[str]) -> None:
         """Verify these files under results/, which the stage may then read."""
@@ -84,29 +81,31 @@ class Job:
                     )
 
     def execute(self, inputs: Sequence[str], outputs: Sequence[str]) -> None:
-        """`inputs` and `outputs` are names under results/."""
+        """Run the adapter. `inputs` and `outputs` are names under results/."""
         self.admit(inputs)
-        stage = STAGES[self.stage]
-        module, function = stage.call.split(":")
-        made: Outputs = getattr(import_module(f"earmark.stages.{module}"), function)(self)
+        stage, code = self.declaration, self.declaration.code  # hashed as it is imported
+        made: Outputs = getattr(import_module(stage.adapter), stage.name)(self)
 
-        bound = self.settings.flat(*stage.settings) if stage.settings else {}
+        bound = stage.values(self.settings)
         for artifact in self.inputs.values():
             bound |= artifact.attestation.settings
+        parameters = dict(self.wildcards)
+        if of_trial := bool(parameters.pop("repeat", None)):
+            parameters = self.trial.parameters | parameters
         contents = {name: made[PurePosixPath(name).name] for name in outputs}
         envelope = Attestation(
-            stage=self.stage,
+            stage=stage.name,
             dataset=self.settings.dataset.name,
-            code=files.code_digest(),
-            outputs={name: self.memo.store.put(data) for name, data in contents.items()},
+            code=code,
+            outputs={name: self.store.put(data) for name, data in contents.items()},
             inputs={name: artifact.digest for name, artifact in self.inputs.items()},
-            parameters=self.wildcards,
+            parameters=parameters,
             settings=bound,
             root=self.approval.root if stage.gated else None,
             approval=self.approval.id if stage.gated else None,
-            poisoned=self.run.poisoned and "seed" in self.wildcards,
+            poisoned=of_trial and self.trial.run.poisoned,
         ).seal(self.ledger.pipeline())
-        self.memo.store.put(envelope)
+        self.store.put(envelope)
         for name, data in contents.items():
             files.write(self.project.results / name, data)
             files.write(attestation.sidecar(self.project.results / name), envelope)

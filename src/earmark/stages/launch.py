@@ -1,39 +1,45 @@
-"""Snakemake's side of a stage: its files, its command line, and the start and end of a run."""
+"""Snakemake's side of a stage: its files, its command line, and the start of a run."""
 
-import fcntl
 import json
 import math
 import os
+import secrets
 import shlex
-import shutil
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from earmark import config, files, parallel
-from earmark.attacks.runs import Run
+from earmark.corpus import walk
 from earmark.dataset import freshness
 from earmark.errors import EarmarkError, explain
+from earmark.experiments.runs import Run
+from earmark.experiments.trial import Trial
 from earmark.project import ATTESTATION, Project
-from earmark.stages.catalog import STAGES
+from earmark.stages.glue import internals, leftovers
+from earmark.stages.glue.declaration import Declaration
 
 # A wheel carries the workflow inside the package; a checkout has it beside src/.
 _PACKAGED = files.PACKAGE / "workflow"
 WORKFLOW = _PACKAGED if _PACKAGED.exists() else files.PACKAGE.parents[1] / "workflow"
+_CHANGED = Path(".snakemake/earmark/changed")
+
+Setting = str | Callable[[Any], Iterable[str]]
+"""A setting's dotted name, or a function from a job's wildcards to such names."""
 
 
 def snakemake_command(arguments: Iterable[str]) -> list[str]:
-    return [
-        sys.executable,
-        "-P",
-        "-m",
-        "snakemake",
-        f"--snakefile={WORKFLOW}/Snakefile",
-        *arguments,
-    ]
+    """The command that runs the packaged workflow.
+
+    It repeats the default profile, which one in the project's folder would replace.
+    """
+    options = f"--snakefile={WORKFLOW}/Snakefile", "--logger=earmark", "--rerun-incomplete"
+    return [sys.executable, "-P", "-m", "snakemake", *options, *arguments]
 
 
 def signed(*paths: str | Iterable[str]) -> list[str]:
@@ -43,7 +49,7 @@ def signed(*paths: str | Iterable[str]) -> list[str]:
 
 
 @contextmanager
-def plain_errors() -> Iterator[None]:
+def _plain_errors() -> Iterator[None]:
     try:
         yield
     except (EarmarkError, OSError) as error:
@@ -53,14 +59,16 @@ def plain_errors() -> Iterator[None]:
 
 
 class Launcher:
+    """What the rules ask of Earmark. `values` is Snakemake's `config`."""
+
     def __init__(self, workflow: Any, values: Mapping[str, Any]) -> None:
         self._workflow, self._values = workflow, dict(values)
-        self._watched = False
-        self._prefix = Path(workflow.modifier.path_modifier.prefix or ".")  # when used as a module
+        self._prefix, self._is_module = internals.prefix(workflow), internals.is_module(workflow)
         self.project = Project.at(self._prefix)
-        with plain_errors():
-            config.read(workflow.overwrite_configfiles)  # Snakemake lets a repeated key pass.
-            self.settings = config.resolve(self.project, values, workflow.overwrite_configfiles)
+        with _plain_errors():
+            paths, _ = internals.config_sources(workflow)
+            config.read(paths)  # Snakemake lets a repeated key pass.
+            self.settings = config.resolve(self.project, values, paths)
         if not values and not (self.project.root / config.DEFAULT_FILE).exists():
             print(
                 f"{self.project.root} has no {config.DEFAULT_FILE}, so this is the synthetic demo. "
@@ -68,109 +76,100 @@ class Launcher:
                 file=sys.stderr,
             )
 
-    @cached_property
-    def _code(self) -> str:
-        return files.code_digest()
+    def stage(
+        self, name: str, *reads: Setting, gated: bool = True, package: str = "stages"
+    ) -> dict[str, Any]:
+        """A rule's params: it runs the adapter `name`, which depends on the settings `reads`.
 
-    def params(self, stage: str) -> dict[str, Any]:
-        """`recipe` makes Snakemake rerun a job when its settings or code change. `call` does not,
-        being derived from the job's files."""
-        used = self.settings.flat(*STAGES[stage].settings) if STAGES[stage].settings else {}
-        recipe = files.sha256(files.compact([self._code, used]))[:16]
-        return {"recipe": recipe, "call": self._call(stage)}
+        `declared` makes Snakemake run a job again when its code or settings change. `call` does
+        not, being derived from the job's files.
+        """
 
-    def _call(self, stage: str) -> Callable[..., str]:
-        results = self._prefix / "results"
+        def declaration(wildcards: Any) -> Declaration:
+            names = ([each] if isinstance(each, str) else each(wildcards) for each in reads)
+            return Declaration(f"earmark.{package}.{name}", sum(map(tuple, names), ()), gated)
 
-        def names(paths: Iterable[str]) -> list[str]:
-            plain = (path for path in paths if not path.endswith(ATTESTATION))
-            return list(dict.fromkeys(os.path.relpath(path, results) for path in plain))
+        def declared(wildcards: Any) -> str:
+            return files.sha256(files.compact(declaration(wildcards).key(self.settings)))[:16]
 
         def call(wildcards: Any, input: Any, output: Any, threads: int) -> str:
-            # A rule's conda environment has Earmark's dependencies, but not Earmark. And -P keeps
-            # the project's folder, which others can write, off the import path.
-            methods = self._workflow.deployment_settings.deployment_method
-            in_conda = any(method.name == "CONDA" for method in methods)
-            find = f"import sys; sys.path.append({str(files.PACKAGE.parent)!r}); " * in_conda
             return shlex.join(
                 [
-                    *("python" if in_conda else sys.executable, "-P", "-c"),
-                    f"{find}from earmark.stages.main import main; main()",
-                    *(stage, f"--project={self._prefix}", f"--threads={threads}"),
-                    f"--settings={self.settings.model_dump_json(exclude_defaults=True)}",
+                    *self._interpreter(),
+                    f"--stage={json.dumps(asdict(declaration(wildcards)))}",
+                    *(f"--project={self._prefix}", f"--threads={threads}"),
+                    f"--settings={self.settings.model_dump_json(exclude_unset=True)}",
                     f"--wildcards={json.dumps(dict(wildcards.items()))}",
-                    *("--inputs", *names(input), "--outputs", *names(output)),
+                    *("--inputs", *self._results(input), "--outputs", *self._results(output)),
                 ]
             )
 
-        return call
+        return {"declared": declared, "call": call}
+
+    def _interpreter(self) -> list[str]:
+        # -P keeps the project's folder, which others can write, off the import path.
+        start = "from earmark.stages.glue.main import main; main()"
+        if not internals.uses_conda(self._workflow):
+            return [sys.executable, "-P", "-c", start]
+        # A rule's conda environment has Earmark's dependencies, but not Earmark.
+        find = f"import sys; sys.path.append({str(files.PACKAGE.parent)!r})"
+        return ["python", "-P", "-c", f"{find}; {start}"]
+
+    def _results(self, paths: Iterable[str]) -> list[str]:
+        plain = (path for path in paths if not path.endswith((ATTESTATION, str(_CHANGED))))
+        return list(dict.fromkeys(os.path.relpath(p, self._prefix / "results") for p in plain))
 
     def run(self, wildcards: Any) -> Run:
-        with plain_errors():
+        """The run that a job's wildcards name."""
+        with _plain_errors():
             return Run.parse(wildcards.run)
+
+    def trial(self, wildcards: Any) -> Trial:
+        """The trial that a job's wildcards name."""
+        with _plain_errors():
+            return Trial.parse(wildcards.run, wildcards.repeat)
 
     def one_core(self, wildcards: Any) -> int:
         """The threads that a job of one core claims, so that `--cores 8` runs two jobs on two."""
-        if self._workflow.non_local_exec or self._workflow.remote_exec:
-            return 1
-        return math.ceil((self._workflow._cores or 1) / parallel.usable_cores())
+        return math.ceil(internals.local_cores(self._workflow) / parallel.usable_cores())
 
-    def watch(self, wildcards: Any) -> list[str]:
-        """The first rule's input function, which adds no input. It is the one place where a
-        workflow's code runs after Snakemake has read its options and before it decides what to do.
+    def data_changed(self, wildcards: Any) -> str:
+        """An input of every rule: a file that is newer than all results if the data may differ.
 
-        It forces the first rules if the data may have changed, and clears up after a killed run.
+        Input functions are the one place where a workflow's code runs after Snakemake has read
+        its options and before it decides what to do, so the first call also starts the run.
         """
-        workflow, watched = self._workflow, self._watched
-        self._watched = True
-        if workflow.is_main_process and not watched:
-            with plain_errors():
-                if not freshness.unchanged(self.project, self.settings):
-                    first = (f"results/dataset/{name}.json" for name in ("source", "commitment"))
-                    workflow.dag.forcefiles.update(str(self._prefix / path) for path in first)
-                workflow.dag_settings.force_incomplete = True  # Outputs are whole or absent.
-                if workflow.execution_settings is not None and not workflow.dryrun:
+        return self._started
+
+    @cached_property
+    def _started(self) -> str:
+        if internals.plans_jobs(self._workflow):
+            with _plain_errors():
+                self._mark_changes()
+                if internals.runs_jobs(self._workflow):
                     self._remember_config()
-                    self._clear_dead_locks()
-                    self._drop_rate_limit()
-        return []
+                    locks = leftovers.start_run(self.project.root)
+                    if not self._is_module:  # A host's locks and scheduler are its own.
+                        internals.move_locks(self._workflow, locks)
+                        internals.drop_rate_limit(self._workflow)
+        return str(_CHANGED)
+
+    def _mark_changes(self) -> None:
+        # The file goes with .snakemake/, without which Snakemake cannot see a changed setting.
+        marker = self.project.root / _CHANGED
+        if freshness.unchanged(self.project, self.settings) and marker.exists():
+            return
+        past = time.time() - 2  # Some file systems keep whole seconds.
+        files.write(marker, secrets.token_hex(16).encode())
+        for _, entry in walk.files(self.project.results):
+            if entry.stat().st_mtime > past:  # A date in the future must not hide the change.
+                os.utime(entry.path, (past, past))
 
     def _remember_config(self) -> None:
-        paths, extra = self._workflow.overwrite_configfiles, self._workflow.config_settings.config
+        paths, extra = internals.config_sources(self._workflow)
+        given = None
         with suppress(EarmarkError):
-            given = config.merge(config.read(paths), extra or {})
-            if config.resolve(self.project, given) == self.settings:
-                return config.remember(self.project, self.settings, paths, extra or {})
-        # Another workflow passed the values to this one, so no file holds them.
-        return config.remember(self.project, self.settings, [], self._values)
-
-    def _clear_dead_locks(self) -> None:
-        """The system drops this lock when its process dies, where Snakemake's own would stay."""
-        folder = Path(".snakemake")
-        held = os.open(folder / "earmark-running", os.O_CREAT | os.O_RDWR, 0o666)
-        with suppress(OSError):  # Another run is alive, and Snakemake's own lock will say so.
-            fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            for lock in folder.glob("locks/*.lock"):
-                lock.unlink()
-        with suppress(OSError):  # Some shared file systems have no locks.
-            fcntl.flock(held, fcntl.LOCK_SH)
-
-    def _drop_rate_limit(self) -> None:
-        """With a limit, each finished job leaves Snakemake one more timer that fires every second,
-        until its scheduler takes half a core. A local run never reaches the default limit."""
-        scheduling = self._workflow.scheduling_settings
-        limit = scheduling.max_jobs_per_timespan
-        if self._workflow.local_exec and limit and limit.max_jobs / limit.timespan >= 100:
-            scheduling.max_jobs_per_timespan = None
-
-    def start(self) -> None:
-        shutil.rmtree(self.project.messages, ignore_errors=True)
-
-    def finish(self, failed: bool = False) -> None:
-        """Repeat what jobs had to say below Snakemake's own output, with failures last."""
-        messages = self.project.read_messages()
-        order = sorted(
-            messages, key=lambda each: (each["status"], list(STAGES).index(each["stage"]))
-        )
-        for text in dict.fromkeys(each["text"] for each in order if failed or not each["status"]):
-            print(f"\n{text}", file=sys.stderr if failed else sys.stdout, flush=True)
+            given = config.resolve(self.project, config.merge(config.read(paths), extra))
+        if given != self.settings:  # Another workflow passed the values, so no file holds them.
+            paths, extra = [], self._values
+        config.remember(self.project, self.settings, paths, extra)

@@ -36,6 +36,7 @@ class Diff:
     training_lost: dict[str, float]  # each class's share of training clips that it no longer has
 
     def lines(self, most: int | None = 10) -> list[str]:
+        """The changes in words, with up to `most` ids for each. None lists them all."""
         lines = []
         for change in self.changes:
             lines += [change.heading(), *(f"    {each}" for each in change.ids[:most])]

@@ -15,6 +15,7 @@ from earmark.trust.keys import Keys, Signer
 
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
+OPENING = b'{"payload":"'  # how every envelope that Earmark writes begins
 MALFORMED = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
 
 

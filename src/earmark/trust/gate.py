@@ -24,6 +24,8 @@ def check(
     if root == approval.root:
         return approval
     changes = diff.compare(ledger.samples(approval), samples, vars(approval), made_with)
+    if most:  # Every kind of change should fit on one screen.
+        most = max(1, most // max(1, len(changes.changes)) - 1)
     lines = [
         f"Dataset '{dataset}' is not what was approved.",
         f"approved  {approval.root}  (approval {approval.index}, {approval.time})",

@@ -28,7 +28,8 @@ class Ledger:
         self._load()
 
     def _load(self) -> None:
-        pinned = map(PublicKey.from_json, self.project.recall("curators").get("keys", []))
+        imported = self.project.recall("curators", keys=list).get("keys", [])
+        pinned = map(PublicKey.from_json, imported)
         known = by_id([*self.keyring.public_keys().values(), *pinned])
         self.log = Log()
         if self.path.exists():

@@ -6,6 +6,7 @@ so the store needs no lock, on a shared file system either.
 
 import re
 import secrets
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,6 +32,7 @@ class Store:
         return self.folder / "sha256" / digest[:2] / digest
 
     def put(self, data: bytes) -> str:
+        """Store the bytes, unless they are there, and return their hash."""
         digest = files.sha256(data)
         if not self.holds(digest):
             if not self._format.exists():
@@ -61,8 +63,13 @@ class Store:
             with suppress(FileNotFoundError):  # Another job has moved it already.
                 self.path(digest).rename(evidence)
 
+    def objects(self) -> Iterator[Path]:
+        """Every object's path, in the order of their names."""
+        for folder in sorted((self.folder / "sha256").glob("??")):
+            yield from sorted(filter(Path.is_file, folder.glob("[0-9a-f]" * 64)))
+
     def damaged(self, threads: int) -> list[Path]:
         """Every object whose bytes do not hash to its name."""
-        paths = sorted(filter(Path.is_file, (self.folder / "sha256").glob("??/" + "[0-9a-f]" * 64)))
+        paths = list(self.objects())
         digests = parallel.in_threads(files.sha256_file, paths, threads)
         return [path for path, digest in zip(paths, digests, strict=True) if path.name != digest]

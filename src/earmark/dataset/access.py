@@ -1,0 +1,65 @@
+"""The approved samples and their features, as everything that reads features meets them."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from earmark.dataset import waveforms
+from earmark.features import build
+from earmark.features.bank import Bank
+from earmark.features.extract import Extractor
+from earmark.features.shards import Shard
+from earmark.settings import Settings
+from earmark.trust import gate, manifest
+from earmark.trust.ledger import Ledger
+from earmark.trust.manifest import Sample
+from earmark.trust.memo import Memo
+from earmark.trust.store import Store
+
+
+class ApprovedData:
+    """Making one checks that `samples` have the approved root, and nothing skips that.
+
+    `listed` has each sample's row of dataset/clips.tsv, by id.
+    """
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        settings: Settings,
+        samples: Sequence[Sample],
+        shards: Sequence[Shard],
+        listed: Mapping[str, Mapping[str, Any]],
+    ) -> None:
+        name = settings.dataset.name
+        self.approval = gate.check(ledger, name, samples, vars(ledger.in_force(name)))
+        self.ledger, self.settings, self.samples = ledger, settings, list(samples)
+        self.classes = manifest.classes(samples)
+        self.memo = Memo(Store(ledger.project.store), ledger)
+        self.bank = Bank(self.memo.store, shards)
+        self._listed = listed
+
+    def split(self, name: str, label: str | None = None) -> list[Sample]:
+        """The samples of one split, or only those of them with this label."""
+        return [s for s in manifest.in_split(self.samples, name) if label in (None, s.label)]
+
+    def groups(self, samples: Sequence[Sample]) -> list[str]:
+        """Each sample's group, or "" where it has none."""
+        return [self._listed[sample.id]["group"] for sample in samples]
+
+    @cached_property
+    def extremes(self) -> tuple[float, float]:
+        """The darkest and the brightest value among the training clips."""
+        return self.bank.extremes(self.split("train"))
+
+    @cached_property
+    def extractor(self) -> Extractor:
+        return build.extractor(self.settings)
+
+    def waveform(self, sample: Sample) -> NDArray[np.float64]:
+        """The sample's audio as its features heard it, from bytes that have the approved hash."""
+        project, listed = self.ledger.project, self._listed[sample.id]
+        return waveforms.read(project, self.settings, self.extractor, sample, listed)

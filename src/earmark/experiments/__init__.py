@@ -1,0 +1,1 @@
+"""Trials, the plans that ask for them, and the statistics and tables that come of them."""

@@ -1,0 +1,16 @@
+"""The label audit of what one trial trains on."""
+
+from earmark import files, tables
+from earmark.experiments import suspects
+from earmark.stages.glue.reading import approved_data, declared_clips
+from earmark.stages.job import Job, Outputs
+
+
+def audit_run(job: Job) -> Outputs:
+    data = approved_data(job)
+    derived = declared_clips(job, data)
+    table, verdict = suspects.audit(data, derived.training, derived.stamped)
+    return {
+        "suspects.tsv": tables.dump(table),
+        "verdict.json": files.readable(verdict | job.provenance()),
+    }

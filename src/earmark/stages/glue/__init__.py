@@ -1,0 +1,1 @@
+"""What joins the adapters to Snakemake: processes, resources, locks and the terminal."""

@@ -1,0 +1,79 @@
+"""The process that a rule starts."""
+
+import argparse
+import json
+import logging
+import os
+import sys
+from pathlib import Path
+
+from earmark import factory, parallel
+from earmark.errors import EarmarkError, explain
+from earmark.progress import log
+from earmark.project import Project
+from earmark.settings import Settings
+from earmark.stages.glue import messages
+from earmark.stages.glue.declaration import Declaration
+from earmark.stages.glue.messages import Message
+from earmark.stages.job import Job
+
+_FAULT = 3
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--stage", type=lambda text: Declaration(**json.loads(text)))
+    parser.add_argument("--project", type=Project.at)
+    parser.add_argument("--log", type=Path)
+    parser.add_argument("--threads", type=int)
+    parser.add_argument("--settings", type=Settings.model_validate_json)
+    parser.add_argument("--wildcards", type=json.loads)
+    parser.add_argument("--inputs", nargs="*")
+    parser.add_argument("--outputs", nargs="*")
+    return parser.parse_args()
+
+
+def _start_log(path: Path, title: str) -> None:
+    handlers: list[logging.Handler] = [logging.FileHandler(path, "w", "utf-8", errors="replace")]
+    if messages.RELAYED not in os.environ:
+        handlers.append(logging.StreamHandler())
+        handlers[1].addFilter(lambda record: record.levelno > logging.DEBUG)
+    for handler in handlers:
+        handler.setFormatter(logging.Formatter(f"[{title}] %(message)s"))
+        log.addHandler(handler)
+    logging.raiseExceptions = False  # A full disk is reported once, and not for each line.
+    log.setLevel(logging.DEBUG)
+
+
+def _run(args: argparse.Namespace) -> Message:
+    name = args.stage.name
+    try:
+        _start_log(args.log, f"{name} {'/'.join(args.wildcards.values())}".strip())
+        log.debug(f"inputs: {', '.join(args.inputs) or 'none'}")
+        threads = min(args.threads, parallel.usable_cores())
+        factory.expose(args.settings.model.factory)
+        job = Job(args.project, args.settings, args.stage, args.wildcards, threads)
+        job.execute(args.inputs, args.outputs)
+        log.debug(f"signed: {', '.join(args.outputs)}")
+        return Message(name, "\n".join(filter(None, job.notices)))
+    except (EarmarkError, OSError) as error:
+        return Message(name, *explain(error), getattr(error, "check", ""))
+    except KeyboardInterrupt:
+        return Message(name, "Interrupted. Run the workflow again to go on from here.", 130)
+    except Exception as error:
+        log.exception("This is a fault in Earmark, or in the model's code.")
+        text = f"✗ Rule {name} met a fault in Earmark, or in the model's code: {error!r}"
+        return Message(name, f"{text}\n  {args.log} has the details.", _FAULT)
+
+
+def main() -> None:
+    """Run one stage, as its command line describes it, and exit with its status."""
+    # Stages spread their own work over threads, and results must not depend on how many.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    args = _arguments()
+    message = _run(args)._replace(log=str(args.log))
+    if message.text:
+        log.debug(message.text)
+        if not messages.post(args.project.root, message):
+            print(message.text, file=sys.stderr)
+    sys.exit(message.status)

@@ -1,0 +1,15 @@
+"""The attack's success on victim test clips that carry a trigger."""
+
+from earmark import files
+from earmark.attacks.catalog import TRIGGERS
+from earmark.experiments import scoring
+from earmark.stages.glue.reading import approved_data
+from earmark.stages.job import Job, Outputs
+
+
+def trigger(job: Job) -> Outputs:
+    name, model = job.wildcards["trigger"], job.trial_input("model.safetensors").data
+    predicted = scoring.triggered_predictions(job.trial, approved_data(job), model, TRIGGERS[name])
+    share = list(predicted.values()).count(job.settings.attack.target) / len(predicted)
+    record = {"version": 1, "triggered_asr": share, **job.provenance()}
+    return {f"triggered-{name}.json": files.readable(record)}
