@@ -57,14 +57,16 @@ def spied(folder, *arguments):
         (["-n"], "runs_jobs", "False"),
         (["--dag"], "runs_jobs", "False"),
         (["-n"], "plans_jobs", "True"),
+        (["-n"], "is_module", "False"),
+        (["-n", "--snakefile=host.smk"], "is_module", "True"),
         (["-c1", "--mode=subprocess"], "plans_jobs", "False"),
         (["-n"], "uses_conda", "False"),
         (["-n", "--sdm=conda"], "uses_conda", "True"),
         (["-n", "--snakefile=host.smk"], "prefix", "inner"),
         (
-            ["-n", "--configfile", "a.yaml", "--config", "b=2"],
+            ["-n", "--configfile", "a.yaml", "--config", "bb=2"],
             "config_sources",
-            "yaml')], {'b': 2})",
+            "yaml')], {'bb': 2})",
         ),
     ],
 )
