@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from desks import Desk
 from filelock import FileLock
 from harness import SMALL, Lab
 from hypothesis import settings
@@ -41,6 +42,15 @@ def _built(tmp_path_factory):
         if not (built.root / "results/table2.tsv").exists():
             (shared / "built.txt").write_text(built.earmark("run"))
     return built
+
+
+@pytest.fixture
+def desk(tmp_path):
+    """A tiny project in git, whose one curator has approved its data and committed that."""
+    desk = Desk(tmp_path / "curator").create()
+    desk.do("approve", "--yes", "--reason", "delivered")
+    desk.commit()
+    return desk
 
 
 @pytest.fixture

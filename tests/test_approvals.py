@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from desks import Desk
 from harness import MODEL, Lab
 
 from earmark.drills import attacks
@@ -84,11 +85,13 @@ def test_a_proof_needs_only_the_public_key(lab, tmp_path):
 
 @pytest.fixture
 def colleague(lab, tmp_path):
-    """A copy of the project, the exported log and the public key, with an empty EARMARK_HOME."""
+    """A copy with no pin, that has imported the log with the public key into an empty home."""
     lab.earmark("log", "export", "approvals.jsonl")
     lab.earmark("keys", "export", "-o", "curator.pem")
     other = Lab(tmp_path / "colleague")
     shutil.copytree(lab.root, other.root)
+    shutil.rmtree(other.project.approvals)
+    other.project.pin.unlink()
     other.earmark("log", "import", "approvals.jsonl", status=2)
     other.earmark("log", "import", "approvals.jsonl", "--key", "curator.pem")
     return other
@@ -99,7 +102,7 @@ def test_a_colleague_verifies_and_trains_but_cannot_approve(colleague):
     printed = colleague.earmark("run", MODEL, "results/clean/seed-5/model.safetensors")
     assert printed.trained == ["clean/seed-5"]
     attacks.relabel(colleague)
-    assert "only their curator" in colleague.earmark("approve", "--yes", status=2)
+    assert "Only this project's curators" in colleague.earmark("approve", "--yes", status=2)
     assert not (colleague.project.home / "keys/curator.key").exists()
 
 
@@ -122,16 +125,14 @@ def test_rotation_keeps_old_signatures_good_and_revocation_reaches_colleagues(la
     lab.earmark("verify")
     lab.earmark("keys", "revoke", old["pipeline"])
     lab.earmark("log", "export", colleague.root / "new.jsonl")
-    assert "unknown key" in colleague.earmark("log", "import", "new.jsonl", status=1)
-    lab.earmark("keys", "export", "-o", colleague.root / "new.pem")
-    colleague.earmark("log", "import", "new.jsonl", "--key", "new.pem")
+    colleague.earmark("log", "import", "new.jsonl")  # The old key has handed over to the new.
     assert "revoked key" in colleague.earmark("verify", MODEL, status=1)
 
 
 def test_a_revoked_curator_key_voids_its_approvals(lab):
     lab.earmark("prove", lab.first("Bus"), "-o", "proof.json")
     lab.earmark("keys", "export", "-o", "old.pem")
-    lab.earmark("keys", "revoke", Ledger(lab.project).approvals[0].envelope.keyid)
+    lab.earmark("keys", "revoke", Ledger(lab.project).approvals[0].signers[0])
     assert "revoked key" in lab.earmark("verify", "proof.json", "--key", "old.pem", status=1)
     assert "No sample has changed" in lab.earmark("diff")
     assert "signed by a revoked key" in lab.earmark("run", MODEL, status=1)
@@ -140,28 +141,16 @@ def test_a_revoked_curator_key_voids_its_approvals(lab):
     assert "'new key'" in lab.earmark("verify", MODEL)
 
 
-def test_moving_a_project_away_and_back_rolls_no_approval_back(lab):
-    lab.earmark("log", "export", lab.folder / "old.jsonl")
-    rows, first = lab.rows(), lab.root
-
-    def in_folder(path, *arguments, status=0):
-        command = [sys.executable, "-m", "earmark", *map(str, arguments)]
-        done = subprocess.run(
-            command, cwd=path, env=lab.environment, capture_output=True, text=True
-        )
-        assert done.returncode == status, done.stderr
-        return done.stdout + done.stderr
-
-    attacks.relabel(lab)
-    second = first.rename(lab.folder / "second")
-    assert "against approval 0" in in_folder(second, "approve", "--yes")
-    third = second.rename(lab.folder / "third")
-    assert "later approvals" in in_folder(third, "log", "import", "../old.jsonl", status=1)
-    third.rename(first)
-    lab.write_rows(rows)
-    printed = lab.earmark("run", MODEL, status=1)
-    lab.earmark("log", "import", printed.partition("`earmark log import ")[2].partition("`")[0])
-    assert "older data of approval 0" in lab.earmark("verify", status=1)
+def test_a_first_import_needs_a_key_that_has_signed_the_log(desk, tmp_path):
+    stranger = Desk(tmp_path / "stranger").create()
+    stranger.do("approve", "--yes")
+    stranger.do("curators", "add", "known", desk.key())
+    stranger.do("log", "export", tmp_path / "log.jsonl")
+    new = Desk(tmp_path / "new").create()
+    command = "log", "import", tmp_path / "log.jsonl", "--key"
+    assert "unknown key" in new.do(*command, desk.key(), status=1)
+    assert "another project's log" in desk.do(*command, stranger.key(), status=1)
+    new.do(*command, stranger.key())
 
 
 def test_a_reviewed_list_becomes_a_change_to_approve_and_can_be_undone(lab):

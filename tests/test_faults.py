@@ -56,8 +56,9 @@ def results(lab):
 
 
 def start_over(lab):
-    for made in "results", "store", "logs", ".snakemake", lab.project.home:
+    for made in "results", "store", "logs", "approvals", ".snakemake", lab.project.home:
         shutil.rmtree(lab.root / made)
+    lab.project.pin.unlink()
 
 
 def assert_whole(lab):
@@ -227,6 +228,6 @@ def test_status_1_is_for_an_integrity_failure_in_this_run_only(lab):
         "run",
         TABLE1,
         "--config",
-        "dataset=" + json.dumps({"name": "new", "table": "none.tsv"}),
+        "dataset=" + json.dumps({"table": "none.tsv"}),
         status=2,
     )

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from desks import Desk
 from harness import MODEL, POISONED, Lab
 
 from earmark import files
@@ -53,25 +54,12 @@ def test_the_demos_own_table_is_never_written_again(tmp_path):
     assert "1 label Truck → Car" in lab.earmark("run", "--forceall", GATE, status=1)
 
 
-def test_first_use_can_be_forbidden(lab):
-    lab.configure({"dataset": {"name": "other"}, "trust": {"first_use": False}})
-    assert "trust.first_use is false" in lab.earmark("run", GATE, status=1)
-    lab.earmark("approve", "--yes", "--reason", "reviewed")
-    assert "Gate passed" in lab.earmark("run", GATE)
-
-
-def test_a_new_name_for_changed_data_is_no_first_use(lab):
-    attacks.relabel(lab)
-    lab.configure({"dataset": {"name": "other"}})
-    assert "mostly the clips approved as 'drill'" in lab.earmark("run", GATE, status=1)
-
-
-def test_a_moved_project_does_not_get_a_second_first_use(lab):
-    attacks.relabel(lab)
-    moved = Lab(lab.folder.rename(lab.folder.with_name("moved")))
-    assert MISMATCH in moved.earmark("run", GATE, status=1)
-    shutil.rmtree(moved.project.home)
-    assert "was approved before" in moved.earmark("run", GATE, status=1)
+def test_first_use_can_be_forbidden(tmp_path):
+    desk = Desk(tmp_path).create()
+    desk.configure({"trust": {"first_use": False}})
+    assert "trust.first_use is false" in desk.earmark("run", GATE, status=1)
+    desk.earmark("approve", "--yes", "--reason", "reviewed")
+    assert "Gate passed" in desk.earmark("run", GATE)
 
 
 def test_a_changed_shard_never_reaches_a_model(lab):

@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+from desks import Desk
 from harness import MODEL, REPO, Lab
 
 GOLDEN = REPO / "tests/golden/v1"
@@ -71,3 +72,64 @@ def test_a_grouped_project_with_a_history_verifies_predicts_trains_and_refuses(g
     table = grouped.data / "clips.csv"
     table.write_text(table.read_text().replace("00.wav,low", "00.wav,high"))
     assert "1 label low → high\n      00.wav" in grouped.earmark("run", MODEL, status=1)
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        ["verify"],
+        ["log"],
+        ["diff"],
+        ["prove", "00.wav"],
+        ["curators"],
+        ["run", "results/table1.tsv"],
+    ],
+)
+def test_any_command_gives_it_a_pin_with_no_secret_and_no_new_approval(grouped, first, tmp_path):
+    old_log = (grouped.project.state / "log.jsonl").read_bytes()
+    (grouped.project.home / "keys/curator.key").unlink()
+    assert "approvals are now in approvals/ and config/pin.json" in grouped.earmark(*first)
+    assert (grouped.root / "approvals/log.jsonl").read_bytes() == old_log
+
+    clone = Desk(tmp_path / "clone")
+    shutil.copytree(grouped.root, clone.root, ignore=shutil.ignore_patterns("store", "results"))
+    assert "does not cover groups" in clone.do("verify")
+
+
+def test_a_moved_project_finds_its_old_approvals(tmp_path):
+    moved = Desk(tmp_path / "moved")
+    shutil.copytree(GOLDEN.with_name("v1-grouped"), moved.folder)
+    assert len(moved.approvals()) == 2
+
+
+def test_a_copy_without_its_home_is_no_first_use(old):
+    assert "was approved before" in old.earmark("run", MODEL, status=1)
+
+
+def test_its_next_approval_covers_groups_and_colleagues_can_follow(grouped, tmp_path):
+    desk = Desk(grouped.folder)
+    desk.do("log")
+    colleague = Desk(tmp_path / "colleague")
+    shutil.copytree(desk.root, colleague.root)
+    thinned = "results/thin-0.3/clean/seed-0/model.safetensors"
+    assert "is an EXPERIMENT" in desk.do("verify", thinned, status=1)
+
+    table = desk.data / "clips.csv"
+    table.write_text(table.read_text().replace("01.wav,high,site-0", "01.wav,high,site-9"))
+    assert "does not cover groups" in desk.do("diff")
+    desk.do("keys", "rotate", "curator")
+    assert "Groups enter the approval" in desk.do("approve", "--yes")
+    assert [each["covers_groups"] for each in desk.approvals()] == [False, False, True]
+    assert "A later approval" in desk.do("verify", "models/own.safetensors")
+
+    desk.do("log", "export", tmp_path / "log.jsonl")
+    colleague.do("log", "import", tmp_path / "log.jsonl")
+    assert colleague.approvals() == desk.approvals()
+    colleague.do("verify", "models/own.safetensors")
+
+
+def test_its_corrections_are_bound_to_their_clips(grouped):
+    desk = Desk(grouped.folder)
+    desk.do("verify")
+    shutil.copy(desk.data / "06.wav", desk.data / "04.wav")
+    assert "04.wav has other audio than was reviewed" in desk.do("diff", status=1)

@@ -10,7 +10,7 @@ from harness import MODEL, POISONED, Lab
 from earmark.drills import attacks
 from earmark.drills.scratch import overwrite
 from earmark.trust.attestation import Attestation
-from earmark.trust.envelope import Statement
+from earmark.trust.envelope import Envelope
 from earmark.trust.keys import PIPELINE, Signer
 from earmark.trust.ledger import Ledger
 from earmark.trust.store import Store
@@ -92,9 +92,11 @@ def revoked_key(lab):
 def approved_by_pipeline(lab):
     ledger = Ledger(lab.project)
     claim = ledger.approvals[0].envelope.claim("it", "approval")
-    forged = Statement("approval", claim.subjects, {**claim.predicate, "root": "0" * 64})
-    ledger.path.write_bytes(ledger.log.append(forged, ledger.pipeline()).dump())
-    return "log.jsonl is signed by the pipeline key, not by the curator key"
+    forged = ledger.log.draft("approval", claim.subjects, {**claim.predicate, "root": "0" * 64})
+    ledger.files.path.write_bytes(
+        ledger.log.dump() + Envelope.seal(forged, ledger.pipeline()).dump()
+    )
+    return "log.jsonl is signed by no curator"
 
 
 def swapped(other):
@@ -132,14 +134,14 @@ def older_results(lab):
 
 def shortened_log(lab):
     older_results(lab)
-    path = Ledger(lab.project).path
-    first, _, head = path.read_bytes().splitlines(keepends=True)
-    path.write_bytes(first + head)
+    path = Ledger(lab.project).files.path
+    path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:-1]))
     return "log.jsonl has been shortened"
 
 
-def forked_log(lab):
-    Ledger(lab.project).path.unlink()
+def another_log(lab):
+    shutil.rmtree(lab.project.approvals)
+    lab.project.pin.unlink()
     lab.earmark("approve", "--yes", "--reason", "another history")
     return "rests on an approval that is not in"
 
@@ -162,7 +164,7 @@ FAULTS = {
     for fault in (
         *(clip, label, split, code, shard, lost_shard, truncated_object, missing_attestation),
         *(unknown_key, revoked_key, approved_by_pipeline, other_settings, other_input),
-        *(older_dataset, older_results, shortened_log, forked_log, planted_file),
+        *(older_dataset, older_results, shortened_log, another_log, planted_file),
     )
 }
 
@@ -170,7 +172,10 @@ FAULTS = {
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_is_refused_by_name(lab, fault):
     named = FAULTS[fault](lab)
-    assert named in "\n".join(json.loads(lab.earmark("verify", "--json", status=1))["faults"])
+    found = json.loads(lab.earmark("verify", "--json", status=1))
+    merely_old = fault in ("other_settings", "other_input", "older_results")
+    assert named in "\n".join(found["out_of_date"].values() if merely_old else found["faults"])
+    assert bool(found["faults"]) != merely_old
 
 
 def test_every_fault_is_listed(lab):
@@ -181,9 +186,10 @@ def test_every_fault_is_listed(lab):
 
 
 def test_a_fault_that_many_results_share_is_said_once(lab):
-    older_results(lab)
+    for path in lab.root.glob("results/clean/seed-0/*.att.json"):
+        path.write_text("{}")
     printed = lab.earmark("verify", status=1)
-    assert printed.count("was made from root") == 1
+    assert printed.count("is damaged") == 1
     assert f"  - {MODEL}\n" in printed
 
 

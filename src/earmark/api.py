@@ -35,13 +35,17 @@ class ApprovedDataset(Dataset[tuple[torch.Tensor, int]]):
         settings = config.for_command(
             self._project, [self._project.root / configfile] if configfile else []
         )
+        self._project = self._project.holding(settings.dataset)
         source.provide(self._project, settings.dataset)
         ledger = Ledger(self._project)
         found = usable_data(ledger, settings, parallel.usable_cores())
         first_use = approve_first_use(ledger, settings, found.samples, found.made_with)
-        for note in filter(None, [*found.listing.notes, first_use]):
+        for note in [*found.listing.notes, *first_use]:
             log.warning(note)
         self._approval = gate.check(ledger, settings.dataset.name, found.samples, found.made_with)
+        for note in gate.limits(self._approval):
+            log.warning(note)
+        config.remember_dataset(self._project, settings)
         self._samples = manifest.in_split(found.samples, split)
         self._bank = Bank(Store(self._project.store), found.shards)
         self.split, self.root = split, self._approval.root

@@ -3,6 +3,7 @@
 import re
 import reprlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -181,4 +182,29 @@ def remember(
 ) -> None:
     """Let later commands find this config without being told."""
     note = {"files": [str(Path(path).resolve()) for path in paths], "values": merge({}, values)}
-    project.remember("last-run", {"dataset": settings.dataset.name, **note})
+    demo = project.holding(settings.dataset).demo
+    project.remember("last-run", {"dataset": settings.dataset.name, "demo": demo, **note})
+    remember_dataset(project, settings)
+
+
+def remember_dataset(project: Project, settings: Settings) -> None:
+    """Let `earmark verify` find this dataset while the config is about another."""
+    if not project.holding(settings.dataset).demo:
+        known = project.recall("datasets", settings=dict).get("settings", {})
+        values = settings.model_dump(mode="json", exclude_unset=True)
+        project.remember("datasets", {"settings": known | {settings.dataset.name: values}})
+
+
+def known_datasets(project: Project) -> dict[str, Settings]:
+    """By name, the datasets that a file in config/ describes, or that were last used here."""
+    found = {}
+    for values in project.recall("datasets", settings=dict).get("settings", {}).values():
+        with suppress(ValidationError):
+            settings = Settings.model_validate(values)
+            found[settings.dataset.name] = settings
+    for path in sorted((project.root / "config").glob("*.y*ml"), key=lambda p: p.stem == "config"):
+        with suppress(InputError):
+            settings = resolve(project, read([path]))
+            if settings.dataset.name not in found or path.stem == "config":
+                found[settings.dataset.name] = settings
+    return found

@@ -46,6 +46,10 @@ class SubstitutionError(IntegrityError):
     check = "identity"
 
 
+class OutOfDateError(SubstitutionError):
+    """A result is as it was signed, but from data, settings or inputs that have since changed."""
+
+
 def explain(error: EarmarkError | OSError) -> tuple[str, int]:
     """The message and exit status for a failure that the user can act on."""
     if isinstance(error, EarmarkError):
@@ -62,6 +66,11 @@ def bullets(lines: Sequence[str], most: int = 50) -> str:
     if len(lines) > most:
         shown.append(f"  … and {len(lines) - most:,} more")
     return "\n".join(shown)
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 clip" and "1,200 clips"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:

@@ -1,26 +1,40 @@
 """Where a project keeps its files, and where its owner keeps what no one else may write."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from platformdirs import user_data_path
 
-from earmark import files, notes
+from earmark import files, notes, permissions
+
+if TYPE_CHECKING:
+    from earmark.settings import Dataset
 
 ATTESTATION = ".att.json"
+_IGNORED = "/results/", "/store/", "/logs/", "/.snakemake/", "/data/demo*/", "/data/melaudis/"
 
 
 @dataclass(frozen=True)
 class Project:
+    """With `demo`, the pin and the approvals are those of the synthetic demo, which git ignores."""
+
     root: Path
     home: Path
+    demo: bool = False
 
     @classmethod
     def at(cls, root: Path | str = ".") -> "Project":
+        """The project in this folder. An EARMARK_HOME that others can write is refused."""
         home = os.environ.get("EARMARK_HOME") or user_data_path("earmark")
-        return cls(Path(root).resolve(), Path(home).expanduser().resolve())
+        project = cls(Path(root).resolve(), Path(home).expanduser().resolve())
+        permissions.require_private(project.home, project.state)
+        return project
+
+    def holding(self, dataset: "Dataset") -> "Project":
+        """This project, with the approvals that the dataset goes by."""
+        return replace(self, demo=dataset.kind == "demo" and dataset.path is None)
 
     @property
     def results(self) -> Path:
@@ -31,21 +45,41 @@ class Project:
         return self.root / "store"
 
     @property
+    def approvals(self) -> Path:
+        return self.root / (".earmark-demo" if self.demo else "approvals")
+
+    @property
+    def pin(self) -> Path:
+        return (self.approvals if self.demo else self.root / "config") / "pin.json"
+
+    @property
     def own_folders(self) -> tuple[Path, ...]:
         """What is never part of a dataset, even when the project lies in the dataset's folder."""
-        return self.results, self.store, self.root / "logs", self.root / "corrections", self.home
+        names = "results", "store", "logs", "corrections", "approvals"
+        return *(self.root / name for name in names), self.home
 
     @property
     def state(self) -> Path:
-        """This project's approvals. They go by its path, as any id kept inside could be deleted."""
+        """The notes in EARMARK_HOME about this folder, such as the config of its last run."""
         return self.home / "projects" / files.sha256(os.fsencode(self.root))[:32]
-
-    def prepare(self) -> None:
-        """Make the folder ready for a config that was just written."""
-        self.forget("last-run")
 
     def corrections(self, dataset: str) -> Path:
         return self.root / "corrections" / f"{dataset}.tsv"
+
+    def prepare(self) -> None:
+        """Make the folder ready for a config that was just written, and for git."""
+        for name in "last-run", "log":
+            self.forget(name)
+        path = self.root / ".gitignore"
+        before = path.read_bytes() if path.exists() else b""
+        listed = {line.strip(b"/* ").decode(errors="replace") for line in before.splitlines()}
+        missing = [x for x in _IGNORED if listed.isdisjoint({x.strip("/*"), x.split("/")[1]})]
+        if missing:
+            lines = [
+                "# Made again by Earmark. Commit config/, approvals/ and corrections/.",
+                *missing,
+            ]
+            files.write(path, before + b"\n" * bool(before) + "\n".join([*lines, ""]).encode())
 
     def recall(self, name: str, **shape: Any) -> dict[str, Any]:
         """A note that `remember` left, or nothing. `shape` gives its keys and their types."""
@@ -58,5 +92,4 @@ class Project:
     def remember(self, name: str, note: dict[str, Any]) -> None:
         """Keep a note about this folder in EARMARK_HOME."""
         if self.recall(name) != (note := {"version": 1, **note}):
-            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            files.write(self.state / f"{name}.json", files.readable(note))
+            permissions.write_private(self.state / f"{name}.json", files.readable(note))

@@ -146,6 +146,7 @@ class Train(Section):
 
 class Trust(Section):
     first_use: bool = True
+    quorum: int = Field(default=1, ge=1, le=50)
 
 
 class Threshold(Section):

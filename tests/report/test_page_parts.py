@@ -103,5 +103,8 @@ def test_repair_reads_the_choices_on_the_review_page(tmp_path):
     keep, relabel, drop = buttons[::4]
     (tmp_path / "reviewed.tsv").write_text(header + keep + relabel + drop)
     delivered = [Clip(name, name, "<script>") for name in names] + [Clip("x", "x", "=1+1")]
-    decided = corrections.review(tmp_path / "reviewed.tsv", Listing(delivered), {})
-    assert decided == {names[1]: "=1+1", names[2]: None}
+    decided = corrections.review(tmp_path / "reviewed.tsv", Listing(delivered), tmp_path, {})
+    assert {name: each.label for name, each in decided.items()} == {
+        names[1]: "=1+1",
+        names[2]: None,
+    }

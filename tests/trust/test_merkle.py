@@ -37,6 +37,8 @@ def test_moving_a_character_between_fields_changes_the_leaf():
 
 @given(st.lists(samples, min_size=1, max_size=8, unique_by=lambda s: s.id), st.randoms())
 def test_a_manifest_reads_back_and_has_one_root_in_any_order(listed, random):
+    if any(sample.group is None for sample in listed):  # A manifest is of one version.
+        listed = manifest.without_groups(listed)
     shuffled = random.sample(listed, len(listed))
     assert manifest.load(manifest.dump(shuffled)) == sorted(listed)
     assert manifest.root(shuffled) == manifest.root(listed)

@@ -22,12 +22,12 @@ def statement(envelope, pem, kind):
     key.verify(b64decode(signature["sig"]), message)
     body = json.loads(payload)
     assert body["_type"] == "https://in-toto.io/Statement/v1"
-    assert body["predicateType"] == f"urn:earmark:{kind}:v1"
+    assert body["predicateType"] == f"urn:earmark:{kind}"
     return body
 
 
 def root_from(proof, size):
-    names = "id", "label", "split", "audio_sha256", "feature_sha256"
+    names = "id", "label", "split", "audio_sha256", "feature_sha256", "group"
     fields = [proof["sample"][name].encode() for name in names]
     node = sha256(b"\0" + b"".join(len(each).to_bytes(4, "big") + each for each in fields))
     index, last = proof["index"], size - 1
@@ -43,21 +43,25 @@ def root_from(proof, size):
 def test_an_attestation_a_proof_and_a_log(lab):
     curator, pipeline = (lab.earmark("keys", "export", role) for role in ("curator", "pipeline"))
     envelope = lab.json(MODEL + ".att.json")
-    signed = statement(envelope, pipeline, "stage")
+    signed = statement(envelope, pipeline, "stage:v1")
     digest = {"sha256": sha256((lab.root / MODEL).read_bytes()).hex()}
     assert signed["subject"] == [{"name": MODEL.removeprefix("results/"), "digest": digest}]
     with pytest.raises(InvalidSignature):
-        statement({**envelope, "payload": "e30="}, pipeline, "stage")
+        statement({**envelope, "payload": "e30="}, pipeline, "stage:v1")
 
     ids = sorted(row["file"] for row in lab.rows())
     for name in (ids[0], ids[137], ids[-1]):
         proof = json.loads(lab.earmark("prove", name))
-        approval = statement(proof["approval"], curator, "approval")["predicate"]
+        approval = statement(proof["approval"], curator, "approval:v2")["predicate"]
         assert proof["sample"]["audio_sha256"] == sha256((lab.data / name).read_bytes()).hex()
         assert root_from(proof, approval["size"]) == approval["root"] == signed["predicate"]["root"]
     assert signed["predicate"]["approval"] == sha256(b64decode(proof["approval"]["payload"])).hex()
 
-    *entries, head = map(json.loads, lab.earmark("log", "export").splitlines())
-    left, right = (sha256(b"\0" + b64decode(entry["payload"])) for entry in entries)
-    (subject,) = statement(head, curator, "head")["subject"]
-    assert subject["digest"]["sha256"] == sha256(b"\1" + left + right).hex()
+    entries = list(map(json.loads, (lab.root / "approvals/log.jsonl").read_text().splitlines()))
+    payloads, pin = [b64decode(entry["payload"]) for entry in entries], lab.json("config/pin.json")
+    kinds = zip(entries, ("curators:v1", "vouch:v1", "approval:v2"), strict=True)
+    named = [statement(entry, curator, kind)["predicate"]["previous"] for entry, kind in kinds]
+    assert named == ["", pin["project"], sha256(payloads[1]).hex()]
+    first, second, third = (sha256(b"\0" + payload) for payload in payloads)
+    root = sha256(b"\1" + sha256(b"\1" + first + second) + third).hex()
+    assert pin["log"] == {"size": 3, "root": root}

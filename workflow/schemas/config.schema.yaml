@@ -508,6 +508,12 @@ $defs:
         default: true
         title: First Use
         type: boolean
+      quorum:
+        default: 1
+        maximum: 50
+        minimum: 1
+        title: Quorum
+        type: integer
     title: Trust
     type: object
 additionalProperties: false
@@ -594,6 +600,7 @@ properties:
     $ref: '#/$defs/Trust'
     default:
       first_use: true
+      quorum: 1
   threshold:
     $ref: '#/$defs/Threshold'
     default:

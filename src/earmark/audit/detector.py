@@ -10,8 +10,8 @@ from earmark.errors import InputError
 from earmark.features import shards
 from earmark.features.bank import Bank, Selection
 from earmark.trust import archive, manifest
+from earmark.trust.entries import Approval
 from earmark.trust.ledger import Ledger
-from earmark.trust.log import Approval
 from earmark.trust.manifest import Sample
 from earmark.trust.memo import Memo
 from earmark.trust.store import Store

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from earmark.cli import approvals, checks, init, keys, predict, run
+from earmark.cli import approvals, checks, curators, init, keys, log, predict, prune, run
 from earmark.errors import EarmarkError, explain
 
 
@@ -32,7 +32,9 @@ def application() -> typer.Typer:
     ):
         app.command()(command)
     app.command()(predict.predict)
-    app.add_typer(approvals.log_app, name="log")
+    app.command()(prune.prune)
+    app.add_typer(log.app, name="log")
+    app.add_typer(curators.app, name="curators")
     app.add_typer(keys.app, name="keys")
     return app
 

@@ -1,35 +1,37 @@
-"""`earmark diff`, `approve`, `repair` and `log`"""
+"""`earmark diff`, `approve` and `repair`"""
 
 import re
 import sys
-from dataclasses import asdict
+from collections import Counter
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from earmark import files, parallel
-from earmark.cli.options import ConfigFiles, CuratorKey, Json, Output, deliver, settings_of, show
-from earmark.errors import InputError, bullets
-from earmark.project import Project
-from earmark.trust import manifest
+from earmark.cli.options import (
+    ConfigFiles,
+    Json,
+    Yes,
+    agreed,
+    announce,
+    configured,
+    project_here,
+    show,
+    signer_names,
+)
+from earmark.errors import InputError, RootMismatchError, bullets
+from earmark.trust import gate, manifest, proposals
 from earmark.trust.diff import compare
-from earmark.trust.keys import read_pem
+from earmark.trust.entries import Approval
 from earmark.trust.ledger import Ledger
-from earmark.trust.log import Approval
 
 if TYPE_CHECKING:
     from earmark.dataset.ingest import Ingested
-    from earmark.settings import Settings
 
-log_app = typer.Typer(invoke_without_command=True)
 Index = Annotated[int | None, typer.Argument(help="An approval's number in `earmark log`.")]
 Everything = Annotated[bool, typer.Option("--all", help="List every id.")]
-
-
-def describe(approval: Approval) -> dict[str, Any]:
-    names = "index", "time", "dataset", "size", "root", "reason"
-    return {name: getattr(approval, name) for name in names} | {"key": approval.envelope.keyid}
 
 
 def _numbered(ledger: Ledger, index: int) -> Approval:
@@ -37,12 +39,6 @@ def _numbered(ledger: Ledger, index: int) -> Approval:
         if approval.index == index:
             return approval
     raise InputError(f"There is no approval {index}. `earmark log` lists them.")
-
-
-def _data_now(ledger: Ledger, settings: "Settings", write: bool) -> "Ingested":
-    from earmark.dataset.policy import data_now
-
-    return data_now(ledger, settings, parallel.usable_cores(), write)
 
 
 def diff(
@@ -56,81 +52,119 @@ def diff(
 
     Exits 1 if the data now differs, as the workflow would stop.
     """
-    ledger, problems = Ledger(Project.at()), []
+    problems, notes = list[str](), list[str]()
     if before is not None and after is not None:
+        ledger = Ledger(configured(configfile)[0] if configfile else project_here())
         old, new = _numbered(ledger, before), _numbered(ledger, after)
         samples, made_with = ledger.samples(new), vars(new)
     else:
-        settings = settings_of(ledger.project, configfile)
-        name = settings.dataset.name
+        from earmark.dataset import policy
+
+        project, settings = configured(configfile)
+        ledger, name = Ledger(project), settings.dataset.name
         latest = ledger.latest(name) or ledger.in_force(name)  # Even if its key is revoked.
         old = latest if before is None else _numbered(ledger, before)
-        found = _data_now(ledger, settings, write=False)
-        samples, made_with, problems = found.samples, found.made_with, found.listing.problems
-    changes, root = (
-        compare(ledger.samples(old), samples, vars(old), made_with),
-        manifest.root(samples),
-    )
-    lines = [f"Against approval {old.index} of '{old.dataset}':"]
+        found = policy.data_now(ledger, settings, parallel.usable_cores(), write=False)
+        samples, made_with = found.samples, found.made_with
+        problems, notes = found.listing.problems, found.listing.notes
+    changes = compare(ledger.samples(old), samples, vars(old), made_with)
+    # Changed data gets the root that `approve` would sign.
+    root = manifest.root(samples) if changes.changes or after is not None else old.root
+    notes += gate.limits(old)
+    lines = [*notes, f"Against approval {old.index} of '{old.dataset}':"]
     lines += changes.lines(None if everything else 10) or ["No sample has changed."]
     lines.append(f"Root {root}")
     lines += ["Problems:", bullets(problems)] if problems else []
-    facts = {"before": old.root, "after": root, **asdict(changes), "problems": problems}
-    show(as_json, facts, lines)
+    facts = {"before": old.root, "after": root, **asdict(changes)}
+    show(as_json, facts | {"problems": problems, "notes": notes}, lines)
     raise typer.Exit(1 if after is None and root != old.root else 2 if problems else 0)
+
+
+def _changes(ledger: Ledger, name: str, found: "Ingested", everything: bool) -> list[str]:
+    """What a curator reads before approving."""
+    if (old := ledger.latest(name)) is None:
+        counts = Counter(sample.label for sample in found.samples).most_common()
+        lines = [f"Dataset '{name}' is new:", *(f"{n:>8,}  {label}" for label, n in counts)]
+        if not ledger.pin and ledger.why_not_new():
+            lines.append(
+                "This folder had approvals before. Approving starts a new log without them."
+            )
+        return lines
+    changes = compare(ledger.samples(old), found.samples, vars(old), found.made_with)
+    lines = changes.lines(None if everything else 10) or ["No sample has changed."]
+    if not old.covers_groups:
+        groups = {sample.group for sample in found.samples} - {""}
+        lines.append(f"Groups enter the approval for the first time. There are {len(groups):,}.")
+    return [f"Dataset '{name}' against approval {old.index}:", *lines]
+
+
+def _decide(ledger: Ledger, root: str, reason: str, yes: bool) -> str:
+    """Ask the curator, and return their reason. Exits if they decline."""
+    approvals = (each for each in proposals.pending(ledger) if each.kind == "approval")
+    if waiting := next((each for each in approvals if each.approval.root == root), None):
+        print(f"Signed so far by {', '.join(signer_names(waiting))}: {waiting.approval.reason!r}")
+        reason = reason or waiting.approval.reason
+    print(f"Root {root}", flush=True)
+    if not agreed("Approve this root?", yes):
+        print("Nothing was approved.", file=sys.stderr)
+        raise typer.Exit(1)
+    try:
+        while not reason.strip():
+            reason = "none given" if yes else input("Reason: ")
+    except EOFError:
+        raise InputError("No reason, so nothing was approved. Pass --reason TEXT.") from None
+    return reason
 
 
 def approve(
     reason: Annotated[str, typer.Option(help="Why, for the log.")] = "",
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    yes: Yes = False,
     root: Annotated[str | None, typer.Option(help="Approve only this root.")] = None,
     everything: Everything = False,
     configfile: ConfigFiles = None,
 ) -> None:
-    """Show what changed, ask, and approve exactly the data that was shown."""
-    from collections import Counter
+    """Show what changed, ask, and approve exactly the data that was shown.
 
+    With a quorum above one, each curator runs this. It also proposes a changed trust.quorum.
+    """
+    from earmark import config
     from earmark.corpus import source
-    from earmark.dataset.policy import require_usable
-    from earmark.errors import RootMismatchError
+    from earmark.dataset import policy
 
     if root is not None and not re.fullmatch("[0-9a-fA-F]{64}", root):
         raise InputError(f"--root is {root!r}. Give all 64 digits, as `earmark diff` prints them.")
-    ledger = Ledger(Project.at())
-    settings = settings_of(ledger.project, configfile)
-    name = settings.dataset.name
-    source.provide(ledger.project, settings.dataset)
-    if settings.trust.first_use:
-        ledger.follow_move()
-    found, old = _data_now(ledger, settings, write=True), ledger.latest(name)
-    require_usable(found, settings)
-    shown = manifest.root(found.samples)
-    if root and shown != root.lower():
+    project, settings = configured(configfile)
+    ledger, name = Ledger(project), settings.dataset.name
+    source.provide(project, settings.dataset)
+    found = policy.data_now(ledger, settings, parallel.usable_cores())
+    policy.require_usable(found, settings)
+    shown, old = manifest.root(found.samples), ledger.latest(name)
+    # `diff` gives unchanged data the root of its approval, even of one that leaves groups out.
+    as_before = manifest.root(policy.as_covered(found.samples, old))
+    if root and root.lower() not in {
+        shown,
+        *([as_before] if old and old.root == as_before else []),
+    }:
         raise RootMismatchError(f"The root is {shown}, not {root}. See `earmark diff`.")
-    if old and (old.root, old.probe) == (shown, found.made_with["probe"]) and not ledger.void(old):
+    config.remember_dataset(project, settings)
+
+    entry = None
+    if old and (policy.is_approved(ledger, name, found) or (root and root.lower() != shown)):
         print(f"Dataset '{name}' is as approval {old.index} has it. There is nothing to approve.")
-        return
-    if old:
-        changes = compare(ledger.samples(old), found.samples, vars(old), found.made_with)
-        lines = changes.lines(None if everything else 10) or ["No sample has changed."]
     else:
-        counts = Counter(sample.label for sample in found.samples)
-        lines = [f"{count:>8,}  {label}" for label, count in counts.most_common()]
-    title = (
-        f"Dataset '{name}' against approval {old.index}:" if old else f"Dataset '{name}' is new:"
-    )
-    print("\n".join([*found.listing.notes, title, *lines, f"Root {shown}"]), flush=True)
-    try:
-        agreed = yes or input("Approve this root? [y/N] ").strip().lower() in ("y", "yes")
-        while agreed and not reason.strip():
-            reason = "none given" if yes else input("Reason: ")
-    except EOFError:
-        raise InputError("No answer, so nothing was approved. In a script, pass --yes.") from None
-    if not agreed:
-        print("Nothing was approved.", file=sys.stderr)
-        raise typer.Exit(1)
-    approval = ledger.approve(name, found.samples, reason, found.made_with)
-    print(f"Approved as approval {approval.index}. Run the workflow to use it.")
+        print("\n".join([*found.listing.notes, *_changes(ledger, name, found, everything)]))
+        reason = _decide(ledger, shown, reason, yes)
+        if ledger.log.curators.quorum == 1:
+            proposals.announce_keys(ledger)
+        entry = proposals.approve(ledger, name, found.samples, reason, found.made_with)
+        announce(ledger, entry)
+    wanted, curators = policy.wanted_quorum(ledger, settings), ledger.log.curators
+    if wanted is None or wanted > len(curators.by_name) or (entry and entry.lacking):
+        print(*policy.quorum_notes(ledger, settings), end="\n" if wanted else "")
+    elif agreed(
+        f"Change the quorum from {curators.quorum} to {wanted}, as trust.quorum asks?", yes
+    ):
+        announce(ledger, proposals.change_curators(ledger, replace(curators, quorum=wanted)))
 
 
 def repair(
@@ -141,53 +175,16 @@ def repair(
 
     An action is `drop`, `relabel` (to the row's `suggested` label), `undo`, or `keep` or blank.
     """
-    from earmark.corpus import corrections, reading, source
+    from earmark.corpus import corrections, source
+    from earmark.dataset import policy
 
-    project = Project.at()
-    settings = settings_of(project, configfile)
-    dataset = settings.dataset
-    listing = reading.read(
-        dataset, settings.split, source.folder(project, dataset), project.own_folders
-    )
-    path = project.corrections(dataset.name)
-    before = corrections.load(path)
-    after = corrections.review(reviewed, listing, before)
+    project, settings = configured(configfile)
+    listing, before = policy.delivered(Ledger(project), settings)
+    after = corrections.review(reviewed, listing, source.folder(project, settings.dataset), before)
     if after == before:
         print(f"{reviewed} changes nothing. Only `action` counts: drop, relabel, or undo one.")
         return
-    files.write(path, corrections.dump(after))
-    drops = list(after.values()).count(None)
+    files.write(path := project.corrections(settings.dataset.name), corrections.dump(after))
+    drops = sum(each.label is None for each in after.values())
     print(f"{path} now relabels {len(after) - drops:,} clips and drops {drops:,}.")
     print("Review and accept that with: earmark approve --reason TEXT")
-
-
-@log_app.callback()
-def log(context: typer.Context, as_json: Json = False) -> None:
-    """List this project's approvals, or export or import them."""
-    if context.invoked_subcommand:
-        return
-    ledger = Ledger(Project.at())
-    rows = [describe(each) | {"revoked": ledger.void(each)} for each in ledger.approvals]
-    lines = [
-        "{index:>3}  {time}  {dataset}  {size:,} clips  {root:.16}  {reason!r}".format(**row)
-        + "  KEY REVOKED" * row["revoked"]
-        for row in rows
-    ]
-    show(as_json, rows, lines or [f"{ledger.project.root} has no approvals yet."])
-
-
-@log_app.command()
-def export(
-    file: Annotated[Path | None, typer.Argument(help="By default, standard output.")] = None,
-    output: Output = None,
-) -> None:
-    """Write the log as text, to commit to git or to send to a collaborator."""
-    deliver(Ledger(Project.at()).export(), file or output)
-
-
-@log_app.command("import")
-def take(file: Path, key: CuratorKey = None) -> None:
-    """Take an exported log, if it extends the one here. The first import needs --key."""
-    ledger = Ledger(Project.at())
-    new = ledger.take(file.read_bytes(), read_pem(key) if key else {}, str(file))
-    print(f"Imported {file}: {new} of its {len(ledger.approvals)} approvals are new here.")

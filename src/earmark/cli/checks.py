@@ -3,38 +3,47 @@
 import os
 import re
 import unicodedata
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from earmark import files, parallel
-from earmark.cli.approvals import describe
 from earmark.cli.options import (
     AllowPoisoned,
     ConfigFiles,
     CuratorKey,
     Json,
     Output,
+    configured,
     deliver,
-    ledger_of,
-    settings_of,
+    describe,
+    ledger_here,
+    project_here,
     show,
 )
-from earmark.errors import InputError, IntegrityError, bullets
+from earmark.errors import InputError, IntegrityError, bullets, counted
 from earmark.project import ATTESTATION, Project
-from earmark.trust import attestation, proof
+from earmark.trust import attestation, gate, proof
+from earmark.trust.entries import Approval
 from earmark.trust.keys import by_id, read_pem
 from earmark.trust.ledger import Ledger
 from earmark.trust.lineage import Lineage
-from earmark.trust.log import Approval
 
 _RESULT = re.compile(r"(?<!\S)results/\S+")
-POISONED = (
-    "{} is POISONED: it comes from the manifest of a declared attack. "
-    "To accept it for an experiment, pass --allow-poisoned."
-)
+
+
+def marked(path: Path | None, poisoned: bool) -> str:
+    """What an experiment's attestation declares."""
+    if poisoned:
+        return f"{path} is POISONED: it comes from the manifest of a declared attack."
+    return f"{path} is an EXPERIMENT: it was not trained on exactly the approved clips and labels."
+
+
+def refusal(path: Path | None, poisoned: bool) -> str:
+    """Why an experiment is not accepted as the approved model."""
+    return f"{marked(path, poisoned)} To accept it all the same, pass --allow-poisoned."
 
 
 @dataclass
@@ -42,6 +51,7 @@ class Outcome:
     lines: list[str] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
+    out_of_date: dict[str, str] = field(default_factory=dict)
 
 
 def result_name(project: Project, path: Path) -> str | None:
@@ -54,35 +64,53 @@ def result_name(project: Project, path: Path) -> str | None:
 
 
 def _approved(approval: Approval) -> str:
-    return (
-        f"root {approval.root}\n"
-        f"approval {approval.index} of '{approval.dataset}', {approval.time}, "
-        f"by key {approval.envelope.keyid[:16]}: {approval.reason!r}"
+    keys = ", ".join(keyid[:16] for keyid in approval.signers)
+    signed = f"approval {approval.index} of '{approval.dataset}', {approval.time}, by key {keys}"
+    return "\n".join(
+        [f"root {approval.root}", f"{signed}: {approval.reason!r}", *gate.limits(approval)]
     )
 
 
-def _project(project: Project, configfile: list[Path] | None) -> Outcome:
+def _project(configfile: list[Path] | None) -> Outcome:
+    from earmark import config
     from earmark.dataset.verification import verify_project
+    from earmark.stages.glue.declaration import code_of
 
-    found = verify_project(project, settings_of(project, configfile), parallel.usable_cores())
+    project, settings = configured(configfile)
+    others = config.known_datasets(project)
+    found = verify_project(project, settings, others, code_of, parallel.usable_cores())
+    if project.demo and (own := replace(project, demo=False)).pin.exists():
+        found.faults += [
+            f"Dataset '{name}' is approved, but was not checked, as the config is the demo's. "
+            "Name its config with --configfile."
+            for name in Ledger(own).datasets()
+        ]
     lines = [f"Hashed {found.clips:,} clips, the store and {found.results:,} results."]
     lines += [f"The approved root is {found.root}."] if found.root else []
-    if found.poisoned_models:
+    lines += [f"Dataset '{name}' was checked too." for name in found.datasets[1:]]
+    if found.experiments:
         lines.append(
-            f"{len(found.poisoned_models)} models are marked as poisoned, by declared attacks."
+            f"Marked as experiments: {counted(len(found.experiments), 'model')}, of which "
+            f"{len(found.poisoned_models):,} are poisoned by declared attacks."
         )
-    return Outcome(lines, asdict(found), found.faults)
+    if older := set(found.by_older_code) - found.out_of_date.keys():
+        lines.append(f"Older code made {counted(len(older), 'result')}, from the current approval.")
+    return Outcome(lines + found.notes, asdict(found), found.faults, found.out_of_date)
 
 
-def _result(project: Project, name: str, configfile: list[Path] | None) -> Outcome:
-    settings, ledger = settings_of(project, configfile), Ledger(project)
-    lineage = Lineage(ledger, settings.dataset.name, settings.flat())
-    signed, approval = lineage.follow(name), ledger.in_force(settings.dataset.name)
+def _result(name: str, configfile: list[Path] | None) -> Outcome:
+    from earmark.stages.glue.declaration import code_of
+
+    project, settings = configured(configfile)
+    ledger = Ledger(project)
+    lineage = Lineage(ledger, settings.dataset.name, settings.flat(), code_of)
+    approval, signed = ledger.in_force(settings.dataset.name), lineage.follow(name)
     chain = {
         each: {
             "stage": found.stage,
             "sha256": found.outputs[each],
             "poisoned": found.poisoned,
+            "experiment": found.experiment,
             "inputs": list(found.inputs),
         }
         for each, found in lineage.found.items()
@@ -90,14 +118,16 @@ def _result(project: Project, name: str, configfile: list[Path] | None) -> Outco
     }
     facts = {
         "poisoned": bool(signed and signed.poisoned),
+        "experiment": bool(signed and signed.experiment),
         "approval": describe(approval),
         "lineage": chain,
     }
-    return Outcome([*lineage.lines(name), _approved(approval)], facts, lineage.faults)
+    faults = [*lineage.faults, *list(lineage.out_of_date.values())[:1]]
+    return Outcome([*lineage.lines(name), _approved(approval)], facts, faults)
 
 
-def _copy(project: Project, path: Path) -> Outcome:
-    ledger = ledger_of(project)
+def _copy(path: Path) -> Outcome:
+    ledger = ledger_here()
     artifact = attestation.read_copy(ledger, path)
     approval, signed = attestation.approval_of(artifact, ledger), artifact.attestation
     lines = [
@@ -105,14 +135,19 @@ def _copy(project: Project, path: Path) -> Outcome:
         _approved(approval),
     ]
     superseded = approval != ledger.latest(approval.dataset)
-    lines += ["A later approval has replaced that one."] * superseded
-    facts = {"poisoned": signed.poisoned, "approval": describe(approval), "superseded": superseded}
+    lines += ["A later approval has replaced that one."] if superseded else []
+    facts = {
+        "poisoned": signed.poisoned,
+        "experiment": signed.experiment,
+        "approval": describe(approval),
+        "superseded": superseded,
+    }
     return Outcome(lines, {**facts, "name": artifact.name, "parameters": signed.parameters})
 
 
-def _proof(project: Project, path: Path, key: Path, audio: Path | None) -> Outcome:
+def _proof(path: Path, key: Path, audio: Path | None) -> Outcome:
     given = read_pem(key)
-    revoked = [each for each in Ledger(project).keys.values() if each.revoked]
+    revoked = [each for each in Ledger(project_here()).keys.values() if each.revoked]
     if path.stat().st_size > proof.MAX_BYTES:
         raise InputError(f"{path} is too large for a proof. To verify a result, leave out --key.")
     sample, approval = proof.check(path.read_bytes(), by_id([*given.values(), *revoked]), str(path))
@@ -120,7 +155,7 @@ def _proof(project: Project, path: Path, key: Path, audio: Path | None) -> Outco
         f"{sample.id} is labelled {sample.label!r}, in the {sample.split} split of",
         _approved(approval),
     ]
-    outcome = Outcome(lines, {"sample": sample._asdict(), "approval": describe(approval)})
+    outcome = Outcome(lines, {"sample": sample.fields(), "approval": describe(approval)})
     if audio and files.sha256_file(audio) != sample.audio_sha256:
         outcome.faults.append(f"{audio} is not the audio that was approved as {sample.id}.")
     return outcome
@@ -133,21 +168,21 @@ def _check(
     if (key and not path) or (audio and not key):
         raise InputError("A proof is checked with: earmark verify PROOF --key PEM [--audio CLIP]")
     if path is None:
-        return _project(project, configfile)
+        return _project(configfile)
     if path.is_dir() or not (path.exists() or attestation.sidecar(path).exists()):
         raise InputError(
             f"{path} is not a file. Name a result or a proof, or nothing to check it all."
         )
     # Only --key asks for a proof. Otherwise any proof could stand in for any unsigned file.
     if key:
-        return _proof(project, path, key, audio)
+        return _proof(path, key, audio)
     path = path.with_name(path.name.removesuffix(ATTESTATION))
     if not result_name(project, path) and not attestation.sidecar(path).exists():
         with path.open("rb") as stream:
             if proof.TYPE.encode() in stream.read(200):
                 raise InputError(f"{path} looks like a proof. Give the curator's key with --key.")
     name = result_name(project, path)
-    return _result(project, name, configfile) if name else _copy(project, path)
+    return _result(name, configfile) if name else _copy(path)
 
 
 def verify(
@@ -163,16 +198,22 @@ def verify(
         outcome = _check(path, key, audio, configfile)
     except IntegrityError as error:
         outcome = Outcome(faults=[str(error)])
-    if outcome.facts.get("poisoned"):
-        if allow_poisoned:
-            outcome.lines.append(f"{path} is POISONED, as its attestation declares.")
-        else:
-            outcome.faults.append(POISONED.format(path))
-    count = len(outcome.faults)
-    ending = f"Not verified: {count:,} fault{'s' * (count > 1)}." if count else "✓ Verified."
-    facts = {"ok": not count, **outcome.facts, "faults": outcome.faults}
-    show(as_json, facts, [*outcome.lines, *_grouped(outcome.faults), ending])
-    raise typer.Exit(1 if count else 0)
+    if outcome.facts.get("experiment") and allow_poisoned:
+        outcome.lines.append(marked(path, outcome.facts["poisoned"]))
+    elif outcome.facts.get("experiment"):
+        outcome.faults.append(refusal(path, outcome.facts["poisoned"]))
+    lines, failed = [*outcome.lines, *_grouped(outcome.faults)], []
+    if outcome.faults:
+        failed.append(counted(len(outcome.faults), "fault"))
+    if outcome.out_of_date:
+        lines.append(
+            f"Out of date, but not tampered with: {counted(len(outcome.out_of_date), 'result')} of "
+            "earlier data, settings or inputs. Run the workflow for them, or `earmark prune`."
+        )
+        failed.append("old results are left")
+    lines.append(f"Not verified: {', and '.join(failed)}." if failed else "✓ Verified.")
+    show(as_json, {"ok": not failed, **outcome.facts, "faults": outcome.faults}, lines)
+    raise typer.Exit(1 if failed else 0)
 
 
 def _grouped(faults: list[str]) -> list[str]:
@@ -196,9 +237,12 @@ def prove(
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
 ) -> None:
     """Write a proof, as JSON, that one sample is in the approved dataset."""
-    project = Project.at()
-    last = None if configfile else project.recall("last-run", dataset=str).get("dataset")
+    project = project_here()
+    name = None if configfile else project.recall("last-run", dataset=str).get("dataset")
+    if name is None:
+        project, settings = configured(configfile)
+        name = settings.dataset.name
     ledger = Ledger(project)
-    approval = ledger.in_force(last or settings_of(project, configfile).dataset.name)
+    approval = ledger.in_force(name)
     wanted = unicodedata.normalize("NFC", sample_id).removeprefix("./")
     deliver(proof.prove(ledger.samples(approval), approval, wanted), output)

@@ -1,13 +1,17 @@
 """`earmark keys`"""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from earmark.cli.options import Json, Output, deliver, show
+from earmark.cli.options import Json, Output, announce, deliver, ledger_here, project_here, show
+from earmark.errors import IntegrityError
 from earmark.project import Project
-from earmark.trust.keys import Keyring, to_pem
+from earmark.trust import proposals
+from earmark.trust.keys import PIPELINE, Keyring, read_pem, to_pem
+from earmark.trust.ledger import Ledger
 
 app = typer.Typer(invoke_without_command=True)
 
@@ -23,7 +27,7 @@ def _keyring() -> Keyring:
 
 @app.callback()
 def keys(context: typer.Context, as_json: Json = False) -> None:
-    """List, export, rotate and revoke signing keys."""
+    """List, export, vouch for, rotate and revoke signing keys."""
     if context.invoked_subcommand:
         return
     ring = _keyring()
@@ -41,22 +45,69 @@ def keys(context: typer.Context, as_json: Json = False) -> None:
 def export(role: Annotated[Role, typer.Argument()] = Role.curator, output: Output = None) -> None:
     """Write a role's public keys as PEM: the one in use, then earlier ones that are not revoked."""
     ring = _keyring()
-    known = [key for key in ring.public_keys().values() if key.role == role]
+    known = [key for key in ring.public_keys().values() if key.role == role and key.good]
     signer = ring.current(role.value) if known else ring.signer(role.value)
-    good = [*([signer.key] if signer else []), *(key for key in known if not key.revoked)]
+    good = [*([signer.key] if signer else []), *known]
     deliver(to_pem(dict.fromkeys(good)), output)
+
+
+@app.command()
+def vouch(
+    key: Annotated[
+        Path | None,
+        typer.Argument(help="A colleague's `earmark keys export pipeline`. By default, your own."),
+    ] = None,
+) -> None:
+    """Let everyone in this project verify the results that a pipeline key signs."""
+    ledger = ledger_here()
+    keys = list(read_pem(key, PIPELINE).values()) if key else [ledger.pipeline().key]
+    announce(ledger, proposals.vouch(ledger, keys))
+
+
+def _ledger_if_any() -> Ledger | None:
+    """A broken log must not keep anyone from replacing a key."""
+    try:
+        ledger = Ledger(project_here())
+    except IntegrityError as error:
+        print(f"The log here cannot be updated: {error}")
+        return None
+    return ledger if ledger.pin else None
+
+
+def _tell_log(ledger: Ledger | None) -> None:
+    if ledger:
+        ledger.reload()
+        for entry in proposals.announce_keys(ledger):
+            announce(ledger, entry)
+    print("In each other project that you curate, tell the log with: earmark keys announce")
+
+
+@app.command("announce")
+def announce_here() -> None:
+    """Put your rotated and revoked keys into this project's log."""
+    ledger = ledger_here()
+    entries = proposals.announce_keys(ledger)
+    for entry in entries:
+        announce(ledger, entry)
+    if not entries:
+        print("There is nothing for you to add to this log.")
 
 
 @app.command()
 def rotate(role: Role) -> None:
     """Sign with a new key from now on. What the old one signed still verifies."""
+    ledger = _ledger_if_any()
     print(f"The {role} key is now {_keyring().rotate(role.value).id[:16]}.")
-    print("Send collaborators a new `earmark log export`" + " and key" * (role == "curator") + ".")
+    _tell_log(ledger)
 
 
 @app.command()
-def revoke(key_id: Annotated[str, typer.Argument(help="As `earmark keys` lists it.")]) -> None:
-    """Void everything that a key signed, in every project. This cannot be undone."""
-    key = _keyring().revoke(key_id)
-    step = "Approve each dataset again" if key.role == "curator" else "Run the workflow again"
-    print(f"Revoked the {key.role} key {key.id[:16]}. {step}, and export the log anew.")
+def revoke(key_id: Annotated[str, typer.Argument(help="As `keys` or `log` lists it.")]) -> None:
+    """Void all that rests on a key, in every project on this machine. This cannot be undone."""
+    ledger = _ledger_if_any()
+    key = _keyring().revoke(key_id, ledger.keys if ledger else {})
+    step = "Run the workflow again."
+    if key.role != PIPELINE:
+        step = "Sign again what rested on it: `earmark approve` and `earmark keys vouch`."
+    print(f"Revoked the {key.role} key {key.id[:16]}. {step}")
+    _tell_log(ledger)

@@ -7,10 +7,9 @@ from typing import Annotated
 import typer
 
 from earmark import tsv
-from earmark.cli.checks import POISONED, result_name
-from earmark.cli.options import AllowPoisoned, Json, ledger_of, show
+from earmark.cli.checks import refusal, result_name
+from earmark.cli.options import AllowPoisoned, Json, ledger_here, show
 from earmark.errors import InputError, IntegrityError, bullets
-from earmark.project import Project
 from earmark.trust import attestation
 from earmark.trust.attestation import Artifact
 from earmark.trust.ledger import Ledger
@@ -39,10 +38,10 @@ def predict(
     """Classify clips with a verified model, and say which look as if they carry a trigger."""
     from earmark import prediction
 
-    ledger = ledger_of(Project.at())
+    ledger = ledger_here()
     checked = _verified(ledger, model)
-    if checked.attestation.poisoned and not allow_poisoned:
-        raise IntegrityError(POISONED.format(model))
+    if checked.attestation.experiment and not allow_poisoned:
+        raise IntegrityError(refusal(model, checked.attestation.poisoned))
     rows, problems = prediction.predict(ledger, checked, audio)
     columns = "file", "label", "probability", "trigger"
     show(as_json, rows, [tsv.dump(rows, columns).decode().rstrip("\n")])

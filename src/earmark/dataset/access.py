@@ -47,7 +47,9 @@ class ApprovedData:
         return [s for s in manifest.in_split(self.samples, name) if label in (None, s.label)]
 
     def groups(self, samples: Sequence[Sample]) -> list[str]:
-        """Each sample's group, or "" where it has none."""
+        """Each sample's group, or "" where it has none. An approval of release 0.1 lacks them."""
+        if self.approval.covers_groups:
+            return [sample.group or "" for sample in samples]
         return [self._listed[sample.id]["group"] for sample in samples]
 
     @cached_property

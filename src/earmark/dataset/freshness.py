@@ -13,6 +13,7 @@ from earmark import code, files
 from earmark.corpus import source, walk
 from earmark.project import Project
 from earmark.settings import Settings
+from earmark.trust.logfiles import LOG, LogFiles
 from earmark.trust.store import Store
 
 _READER = "earmark.dataset.policy"
@@ -41,9 +42,15 @@ def source_stamp(project: Project, settings: Settings) -> str:
 
 
 def _of_trust(project: Project, shards: Sequence[str]) -> str:
-    records = [project.state / "log.jsonl", *sorted((project.home / "keys").glob("*.json"))]
+    logs = LogFiles(project)
+    records = [project.pin, logs.path, logs.memory(logs.last_here()[0]) / LOG]
+    records += sorted((project.home / "keys").glob("*.json"))
+    stored = [
+        *map(Store(project.store).path, shards),
+        *sorted(project.approvals.glob("manifests/*")),
+    ]
     held = [files.sha256_file(path) for path in records if path.exists()]
-    return files.sha256(files.compact([held, _of_paths(map(Store(project.store).path, shards))]))
+    return files.sha256(files.compact([held, _of_paths(stored)]))
 
 
 def record(project: Project, stamp: str, shards: Sequence[str]) -> None:

@@ -1,29 +1,60 @@
 """Approval policy: when the data on disk may be used, and when it may be approved."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from earmark.corpus import corrections, reading, source
+from earmark.corpus.clips import Listing
+from earmark.corpus.corrections import Corrections
 from earmark.dataset.ingest import SPLIT_SETTINGS, Ingested, ingest
-from earmark.errors import InputError, IntegrityError, RootMismatchError, bullets
+from earmark.errors import InputError, IntegrityError, RootMismatchError, bullets, counted
 from earmark.settings import Settings
-from earmark.trust import gate
+from earmark.trust import gate, manifest, proposals
+from earmark.trust.entries import Approval
 from earmark.trust.ledger import Ledger
 from earmark.trust.manifest import Sample
 from earmark.trust.memo import Memo
 from earmark.trust.store import Store
 
+TO_COMMIT = "Commit config/pin.json and approvals/."
 
-def data_now(ledger: Ledger, settings: Settings, threads: int, write: bool = True) -> Ingested:
-    """The dataset as it is on disk, with its corrections. Approved clips keep their splits."""
+
+def delivered(ledger: Ledger, settings: Settings) -> tuple[Listing, Corrections]:
+    """The clips as the dataset's own files give them, and the corrections to lay over those."""
     project, dataset = ledger.project, settings.dataset
     folder = source.folder(project, dataset)
     listing = reading.read(dataset, settings.split, folder, project.own_folders)
-    corrections.apply(listing, corrections.load(project.corrections(dataset.name)))
-    memo = Memo(Store(project.store), ledger)
-    return ingest(
-        listing, folder, settings, _approved_splits(ledger, settings), memo, threads, write
+
+    def approved_audio() -> dict[str, str]:
+        history = ledger.history(dataset.name)[-1:]
+        return {s.id: s.audio_sha256 for each in history for s in ledger.samples(each)}
+
+    return listing, corrections.load(
+        project.corrections(dataset.name), listing, folder, approved_audio
     )
+
+
+def data_now(ledger: Ledger, settings: Settings, threads: int, write: bool = True) -> Ingested:
+    """The dataset as it is on disk, corrected, in the form that a new approval would sign.
+
+    Approved clips keep their splits. Only `write` stores new features.
+    """
+    folder, (listing, fixes) = (
+        source.folder(ledger.project, settings.dataset),
+        delivered(ledger, settings),
+    )
+    corrections.apply(listing, fixes, folder)
+    memo, kept = Memo(Store(ledger.project.store), ledger), _approved_splits(ledger, settings)
+    found = ingest(listing, folder, settings, kept, memo, threads, write)
+    groups = {clip.id: clip.group for clip in found.listing.clips}
+    return replace(found, samples=[each._replace(group=groups[each.id]) for each in found.samples])
+
+
+def as_covered(samples: Sequence[Sample], approval: Approval | None) -> list[Sample]:
+    """The samples with just the fields that the approval commits to."""
+    older = approval and not approval.covers_groups
+    return manifest.without_groups(samples) if older else list(samples)
 
 
 def _approved_splits(ledger: Ledger, settings: Settings) -> dict[str, str]:
@@ -34,23 +65,26 @@ def _approved_splits(ledger: Ledger, settings: Settings) -> dict[str, str]:
 
 
 def require_usable(found: Ingested, settings: Settings) -> None:
+    """Raise, with all of the dataset's problems, if it has any."""
     if problems := found.listing.problems:
-        count = f"{len(problems):,} problem{'s' * (len(problems) > 1)}"
         raise InputError(
-            f"Dataset '{settings.dataset.name}' has {count}, so nothing was approved or trained:\n"
-            + bullets(problems, most=200)
+            f"Dataset '{settings.dataset.name}' has {counted(len(problems), 'problem')}, so "
+            f"nothing was approved or trained:\n{bullets(problems, most=200)}"
         )
 
 
 def usable_data(ledger: Ledger, settings: Settings, threads: int) -> Ingested:
-    """As `data_now`, but problems raise: as a mismatch, if approved data has changed."""
+    """`data_now`, in the form of the approval that it must match.
+
+    Problems raise: as a mismatch, if approved data has changed.
+    """
     name = settings.dataset.name
-    moved = settings.trust.first_use and ledger.follow_move()
-    if ledger.approved_elsewhere():
-        ledger.in_force(name)  # This is no first use, so that raises.
+    if ledger.pin and not ledger.latest(name):
+        ledger.in_force(name)  # There is no second first use, so that raises.
+    elif not ledger.pin:
+        _require_first_use(ledger, settings)
     found = data_now(ledger, settings, threads)
-    if moved:
-        found.listing.notes.append("This project was moved or copied, and keeps its approvals.")
+    found = replace(found, samples=as_covered(found.samples, ledger.latest(name)))
     try:
         require_usable(found, settings)
     except InputError as problems:
@@ -63,40 +97,56 @@ def usable_data(ledger: Ledger, settings: Settings, threads: int) -> Ingested:
     return found
 
 
-def approve_first_use(
-    ledger: Ledger, settings: Settings, samples: Sequence[Sample], made_with: dict[str, Any]
-) -> str | None:
-    """Approve a dataset that this project has never seen, and return the words that say so."""
-    name = settings.dataset.name
-    if ledger.latest(name):
-        return None
+def _require_first_use(ledger: Ledger, settings: Settings) -> None:
+    if reason := ledger.why_not_new():
+        raise IntegrityError(reason)
     if not settings.trust.first_use:
         raise IntegrityError(
-            f"Dataset '{name}' has no approval, and trust.first_use is false. "
+            f"Dataset '{settings.dataset.name}' has no approval, and trust.first_use is false. "
             "Review it with `earmark approve`, or take one with `earmark log import`."
         )
-    _refuse_renamed(ledger, name, samples)
-    approval = ledger.approve(name, samples, "first use", made_with)
-    return (
+
+
+def approve_first_use(
+    ledger: Ledger, settings: Settings, samples: Sequence[Sample], made_with: dict[str, Any]
+) -> list[str]:
+    """Approve the data of a project that has never had a pin, and return the words that say so."""
+    with ledger.files.locked():
+        ledger.reload()
+        if ledger.pin:
+            return []
+        _require_first_use(ledger, settings)
+        name = settings.dataset.name
+        approval = proposals.approve(ledger, name, samples, "first use", made_with).approval
+    return [
         f"First use: approved dataset '{name}' as it is now, {approval.size:,} clips with root "
-        f"{approval.root}. From here on, any change needs `earmark approve`."
-    )
+        f"{approval.root}.",
+        "From here on, any change needs `earmark approve`."
+        + ("" if ledger.project.demo else f" {TO_COMMIT}"),
+    ]
 
 
-def _refuse_renamed(ledger: Ledger, name: str, samples: Sequence[Sample]) -> None:
-    """A new name for approved clips is no first use, unless their labels and audio are the same."""
-    audio, labelled = (
-        {s.audio_sha256 for s in samples},
-        {(s.audio_sha256, s.label) for s in samples},
-    )
-    twins = {}
-    for approval in {each.dataset: each for each in ledger.approvals}.values():
-        known = ledger.samples(approval)
-        if 2 * sum(sample.audio_sha256 in audio for sample in known) > len(samples):
-            twins[approval.dataset] = {(s.audio_sha256, s.label) for s in known}
-    if twins and labelled not in twins.values():
-        raise IntegrityError(
-            f"Dataset '{name}' is mostly the clips approved as '{min(twins)}', but its clips or "
-            f"labels differ, so this is no first use. Set dataset.name back to '{min(twins)}', "
-            "which corrections also go by, or review it with `earmark approve`."
-        )
+def is_approved(ledger: Ledger, dataset: str, found: Ingested) -> bool:
+    """Whether the approval in force has all that a new one would."""
+    old = ledger.latest(dataset)
+    if old is None or ledger.is_revoked(old) or dataset not in ledger.datasets():
+        return False
+    return (old.root, old.probe) == (manifest.root(found.samples), found.made_with["probe"])
+
+
+def wanted_quorum(ledger: Ledger, settings: Settings) -> int | None:
+    """The quorum that the config states, if it is not the one in force."""
+    stated = "quorum" in settings.trust.model_fields_set and ledger.pin
+    differs = settings.trust.quorum != ledger.log.curators.quorum
+    return settings.trust.quorum if stated and differs else None
+
+
+def quorum_notes(ledger: Ledger, settings: Settings) -> list[str]:
+    """A sentence, if the config asks for another quorum than the log has."""
+    if (wanted := wanted_quorum(ledger, settings)) is None:
+        return []
+    curators = ledger.log.curators
+    step = "`earmark approve` proposes the change."
+    if wanted > len(curators.by_name):
+        step = f"It takes {wanted} curators: add them with `earmark curators add`. Then {step}"
+    return [f"trust.quorum is {wanted}, but the quorum in force is {curators.quorum}. {step}"]

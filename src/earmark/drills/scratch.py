@@ -14,7 +14,6 @@ from earmark.settings import Settings
 from earmark.stages.glue import messages
 from earmark.stages.glue.messages import Message
 from earmark.stages.launch import snakemake_command
-from earmark.trust.ledger import Ledger
 
 VICTIM, TARGET = "Truck", "Car"
 _CONFIG = {
@@ -74,7 +73,7 @@ class Scratch:
         copy = Scratch(folder)
         shutil.copytree(self.folder, folder)
         (copy.project.state.parent / self.project.state.name).rename(copy.project.state)
-        Ledger(copy.project).leave_hint()
+
         shards = json.loads((copy.project.results / "dataset/commitment.json").read_bytes())[
             "shards"
         ]

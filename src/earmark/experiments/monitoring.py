@@ -14,7 +14,7 @@ from earmark.experiments.results import Results
 from earmark.experiments.runs import Run
 from earmark.experiments.trial import Trial
 from earmark.trust import archive
-from earmark.trust.log import Approval
+from earmark.trust.entries import Approval
 from earmark.trust.manifest import Sample
 
 Predictions = Mapping[str, str]

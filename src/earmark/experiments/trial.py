@@ -52,6 +52,11 @@ class Trial:
         return f"{self.run}/seed-{self.seed}/{name}"
 
     @property
+    def is_experiment(self) -> bool:
+        """Whether it may train on anything but exactly the approved training clips and labels."""
+        return self.run.poisoned or self.run.victim_share is not None or bool(self.audit_files)
+
+    @property
     def control(self) -> "Trial":
         """The clean training that this one is paired with."""
         return replace(self, run=self.run.control)

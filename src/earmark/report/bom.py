@@ -8,7 +8,7 @@ from typing import Any
 from earmark.model import about
 from earmark.settings import Settings
 from earmark.trust.attestation import Artifact
-from earmark.trust.log import Approval
+from earmark.trust.entries import Approval
 
 
 def _properties(values: Mapping[str, Any]) -> list[dict[str, str]]:
@@ -46,7 +46,7 @@ def of_model(
                 "approval:index": approval.index,
                 "approval:time": approval.time,
                 "approval:reason": approval.reason,
-                "approval:key": approval.envelope.keyid,
+                "approval:key": ", ".join(approval.signers),
             }
         ),
     }
@@ -62,6 +62,7 @@ def of_model(
         for name, v in trained["packages"].items()
     ]
     components = [dataset, {**code, "hashes": _hashes(model.attestation.code)}, *packages]
+    marks = {"poisoned": model.attestation.poisoned, "experiment": model.attestation.experiment}
     facts = {key: trained[key] for key in ("training_root", "recipe", "features", "factory_code")}
     return {
         "bomFormat": "CycloneDX",
@@ -84,7 +85,7 @@ def of_model(
                     },
                     "quantitativeAnalysis": {"performanceMetrics": scores},
                 },
-                "properties": _properties({"poisoned": model.attestation.poisoned, **facts}),
+                "properties": _properties({**marks, **facts}),
             }
         },
         "components": components,

@@ -1,10 +1,10 @@
 """Stop unless the data has the approved root."""
 
 from earmark import files
-from earmark.dataset import census, freshness
+from earmark.dataset import census, freshness, policy
 from earmark.stages.job import Job, Outputs
 from earmark.trust import manifest
-from earmark.trust.gate import check
+from earmark.trust.gate import check, limits
 
 
 def gate(job: Job) -> Outputs:
@@ -17,5 +17,7 @@ def gate(job: Job) -> Outputs:
     job.notices += [
         f"Gate passed: {len(samples):,} clips have the approved root {approval.root[:16]}.",
         census.leakage(commitment["related_share"]),
+        *limits(approval),
+        *policy.quorum_notes(job.ledger, job.settings),
     ]
     return {"gate.json": files.readable({"version": 1, **job.provenance(), **facts})}

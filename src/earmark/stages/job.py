@@ -15,8 +15,8 @@ from earmark.settings import Settings
 from earmark.stages.glue.declaration import Declaration
 from earmark.trust import attestation
 from earmark.trust.attestation import Artifact, Attestation
+from earmark.trust.entries import Approval
 from earmark.trust.ledger import Ledger
-from earmark.trust.log import Approval
 from earmark.trust.memo import Memo
 from earmark.trust.store import Store
 
@@ -35,6 +35,7 @@ class Job:
         wildcards: Mapping[str, str],
         threads: int = 1,
     ) -> None:
+        project = project.holding(settings.dataset)
         self.project, self.settings, self.threads = project, settings, threads
         self.declaration, self.wildcards = declaration, dict(wildcards)
         self.ledger, self.store = Ledger(project), Store(project.store)
@@ -104,6 +105,7 @@ class Job:
             root=self.approval.root if stage.gated else None,
             approval=self.approval.id if stage.gated else None,
             poisoned=of_trial and self.trial.run.poisoned,
+            experiment=of_trial and self.trial.is_experiment,
         ).seal(self.ledger.pipeline())
         self.store.put(envelope)
         for name, data in contents.items():

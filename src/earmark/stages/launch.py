@@ -17,12 +17,14 @@ from typing import Any
 from earmark import config, files, parallel
 from earmark.corpus import walk
 from earmark.dataset import freshness
-from earmark.errors import EarmarkError, explain
+from earmark.errors import EarmarkError, IntegrityError, explain
 from earmark.experiments.runs import Run
 from earmark.experiments.trial import Trial
 from earmark.project import ATTESTATION, Project
 from earmark.stages.glue import internals, leftovers
 from earmark.stages.glue.declaration import Declaration
+from earmark.trust import migration
+from earmark.trust.ledger import Ledger
 
 # A wheel carries the workflow inside the package; a checkout has it beside src/.
 _PACKAGED = files.PACKAGE / "workflow"
@@ -64,11 +66,12 @@ class Launcher:
     def __init__(self, workflow: Any, values: Mapping[str, Any]) -> None:
         self._workflow, self._values = workflow, dict(values)
         self._prefix, self._is_module = internals.prefix(workflow), internals.is_module(workflow)
-        self.project = Project.at(self._prefix)
         with _plain_errors():
+            self.project = Project.at(self._prefix)
             paths, _ = internals.config_sources(workflow)
             config.read(paths)  # Snakemake lets a repeated key pass.
             self.settings = config.resolve(self.project, values, paths)
+        self.project = self.project.holding(self.settings.dataset)
         if not values and not (self.project.root / config.DEFAULT_FILE).exists():
             print(
                 f"{self.project.root} has no {config.DEFAULT_FILE}, so this is the synthetic demo. "
@@ -145,6 +148,8 @@ class Launcher:
     def _started(self) -> str:
         if internals.plans_jobs(self._workflow):
             with _plain_errors():
+                if internals.runs_jobs(self._workflow):
+                    self._upgrade()
                 self._mark_changes()
                 if internals.runs_jobs(self._workflow):
                     self._remember_config()
@@ -153,6 +158,12 @@ class Launcher:
                         internals.move_locks(self._workflow, locks)
                         internals.drop_rate_limit(self._workflow)
         return str(_CHANGED)
+
+    def _upgrade(self) -> None:
+        """Give a project of release 0.1 its pin here, where the words about it reach the user."""
+        if migration.is_due(self.project):
+            with suppress(IntegrityError):  # The first job says so, with the right status.
+                Ledger(self.project)
 
     def _mark_changes(self) -> None:
         # The file goes with .snakemake/, without which Snakemake cannot see a changed setting.

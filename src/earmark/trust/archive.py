@@ -19,6 +19,14 @@ def _envelope_in(path: Path) -> bytes | None:
     return None
 
 
+def attestations(ledger: Ledger) -> Iterator[tuple[Path, Attestation]]:
+    """Every well-signed attestation in the store, with its object."""
+    for path in Store(ledger.project.store).objects():
+        if data := _envelope_in(path):
+            with suppress(IntegrityError):
+                yield path, Attestation.open(data, ledger.keys, "it")
+
+
 def find(ledger: Ledger, root: str, names: Collection[str]) -> Iterator[Artifact]:
     """Each whole, well-signed result of these names that was made from `root`, current first."""
     project, store = ledger.project, Store(ledger.project.store)

@@ -15,12 +15,18 @@ from pathlib import Path
 from typing import Any
 
 from earmark import files
-from earmark.errors import DigestError, IntegrityError, SignatureError, SubstitutionError
+from earmark.errors import (
+    DigestError,
+    IntegrityError,
+    OutOfDateError,
+    SignatureError,
+    SubstitutionError,
+)
 from earmark.project import ATTESTATION
+from earmark.trust.entries import Approval
 from earmark.trust.envelope import Envelope, Statement, digests_of, resources
 from earmark.trust.keys import PIPELINE, Keys, Signer
 from earmark.trust.ledger import Ledger
-from earmark.trust.log import Approval
 
 REBUILD = "Delete it and, if it is still wanted, name it as a target of the workflow."
 
@@ -36,7 +42,8 @@ class Attestation:
     settings: dict[str, Any] = field(default_factory=dict)  # its own and those of its inputs
     root: str | None = None
     approval: str | None = None  # None before the gate
-    poisoned: bool = False
+    poisoned: bool = False  # by a declared attack
+    experiment: bool = False  # trained on anything but exactly the approved clips and labels
 
     def seal(self, signer: Signer) -> bytes:
         predicate: dict[str, Any] = asdict(self) | {"inputs": resources(self.inputs)}
@@ -47,6 +54,11 @@ class Attestation:
         found = Envelope.parse(data, name).open(keys, PIPELINE, name, "stage")
         values: dict[str, Any] = found.predicate | {"outputs": found.subjects}
         values["inputs"] = digests_of(values["inputs"])
+        # Release 0.1 marked attacks only, but it signed the run's name.
+        altered = values["parameters"].get("run", "").startswith(("thin-", "repaired/"))
+        values.setdefault(
+            "experiment", values["poisoned"] or (altered and "seed" in values["parameters"])
+        )
         return cls(**{each.name: values[each.name] for each in fields(cls)})
 
 
@@ -75,6 +87,8 @@ def _read(path: Path, keys: Keys, shown: str, step: str) -> tuple[bytes, Attesta
     try:
         signed = Attestation.open(sidecar(path).read_bytes(), keys, f"The attestation of {shown}")
     except SignatureError as error:
+        if "unknown key" in str(error) or "vouched" in str(error):
+            step += " If a colleague made it, a curator can run `earmark keys vouch` for their key."
         raise SignatureError(f"{error} {step}") from None
     return path.read_bytes(), signed
 
@@ -116,8 +130,8 @@ def approval_of(artifact: Artifact, ledger: Ledger) -> Approval:
         # Before the gate there is no approval to name, but a manifest is one's subject.
         committed = signed.approval is None and approval.manifest in signed.outputs.values()
         if committed or (approval.id == signed.approval and approval.root == signed.root):
-            if ledger.void(approval):
-                raise SignatureError(
+            if ledger.is_revoked(approval):
+                raise OutOfDateError(
                     f"{shown} rests on approval {approval.index}, whose key is revoked. "
                     "Approve the data again, and run the workflow."
                 )
@@ -125,8 +139,8 @@ def approval_of(artifact: Artifact, ledger: Ledger) -> Approval:
     if signed.approval is None:
         raise IntegrityError(f"{shown} was made before the gate, and no approval names it.")
     raise IntegrityError(
-        f"{shown} rests on an approval that is not in {ledger.path}: the log is shortened, "
-        "forked or another project's. Take the full one with `earmark log import`."
+        f"{shown} rests on an approval that is not in this project's log. It is another project's "
+        "or another branch's, or the log here is behind: see `git pull` and `earmark log import`."
     )
 
 
@@ -137,16 +151,16 @@ def check_current(
     signed, shown = artifact.attestation, f"results/{artifact.name}"
     step = "If the workflow does not bring it up to date, delete it and name it as a target."
     if signed.dataset != dataset:
-        raise SubstitutionError(f"{shown} is from '{signed.dataset}', not '{dataset}'. {step}")
+        raise OutOfDateError(f"{shown} is from '{signed.dataset}', not '{dataset}'. {step}")
     if signed.approval is not None:
         approval_of(artifact, ledger)
     if signed.root is not None and signed.root != (approved := ledger.in_force(dataset)).root:
-        raise SubstitutionError(
+        raise OutOfDateError(
             f"{shown} was made from root {signed.root[:16]}, but approval {approved.index} "
             f"is of root {approved.root[:16]}. {step}"
         )
     for name, value in signed.settings.items():
         if settings.get(name, value) != value:
-            raise SubstitutionError(
+            raise OutOfDateError(
                 f"{shown} was made with {name} {value}, but the config has {settings[name]}. {step}"
             )

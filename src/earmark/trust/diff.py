@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from earmark.trust.manifest import Sample, in_split
+from earmark.trust.manifest import Sample, in_split, without_groups
 
 _HEADINGS = {
     "label": "{n} label{s} {before} → {after}",
     "split": "{n} clip{s} moved {before} → {after}",
+    "group": "{n} clip{s} with another group",
     "added": "{n} clip{s} added to {after}",
     "removed": "{n} clip{s} removed from {before}",
     "audio": "{n} clip{s} of {before} with altered audio",
@@ -55,6 +56,8 @@ def compare(
     made_after: Mapping[str, Any],
 ) -> Diff:
     """`made_*` hold the `settings` and feature `code` behind each manifest."""
+    if any(each and each[0].group is None for each in (before, after)):
+        before, after = without_groups(before), without_groups(after)
     old, new = {s.id: s for s in before}, {s.id: s for s in after}
     found: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     for name in sorted({sample.id for sample in set(before) ^ set(after)}):
@@ -68,6 +71,8 @@ def compare(
                 found["label", was.label, now.label].append(name)
             if was.split != now.split:
                 found["split", was.split, now.split].append(name)
+            if was.group != now.group:
+                found["group", "", ""].append(name)
             if was.audio_sha256 != now.audio_sha256:
                 found["audio", was.label, ""].append(name)
             elif was.feature_sha256 != now.feature_sha256:

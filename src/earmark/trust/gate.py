@@ -4,12 +4,22 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from earmark.errors import RootMismatchError
-from earmark.trust import diff, manifest
+from earmark.trust import diff, manifest, proposals
+from earmark.trust.entries import Approval
 from earmark.trust.ledger import Ledger
-from earmark.trust.log import Approval
 from earmark.trust.manifest import Sample
 
 MISMATCH = "✗ MERKLE ROOT MISMATCH — ABORT"
+
+
+def limits(approval: Approval) -> list[str]:
+    """What the approval leaves open, in words."""
+    if approval.covers_groups:
+        return []
+    return [
+        f"Approval {approval.index} is from release 0.1, and does not cover groups. "
+        "`earmark approve` adds them."
+    ]
 
 
 def check(
@@ -34,5 +44,8 @@ def check(
     ]
     if earlier := [each for each in ledger.history(dataset) if each.root == root]:
         lines.append(f"This is the older data of approval {earlier[-1].index}, since replaced.")
+    waiting = (each for each in proposals.pending(ledger) if each.kind == "approval")
+    if any(each.approval.root == root for each in waiting):
+        lines.append("Its approval is pending: `earmark log` says who has signed.")
     lines.append("Restore the data or, if the change is meant: earmark approve --reason TEXT")
     raise RootMismatchError("\n  ".join([MISMATCH, *lines]))

@@ -11,12 +11,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from pqcrypto import InvalidSignatureError
 from pqcrypto.sign import ml_dsa_65
 
-from earmark import files
+from earmark import files, permissions
 from earmark.errors import InputError, nearest
 
 CURATOR, PIPELINE = "curator", "pipeline"
+_PUBLIC_BYTES = 1952
 
 
 @dataclass(frozen=True)
@@ -24,17 +26,40 @@ class PublicKey:
     role: str
     raw: bytes = field(repr=False)
     revoked: bool = False
+    unvouched: bool = False  # a pipeline key for which only a revoked key has vouched
 
     @cached_property
     def id(self) -> str:
         return files.sha256(self.raw)
 
+    @property
+    def good(self) -> bool:
+        return not (self.revoked or self.unvouched)
+
+    @property
+    def text(self) -> str:
+        """The key in base64."""
+        return b64encode(self.raw).decode()
+
+    @classmethod
+    def from_text(cls, role: str, text: str) -> "PublicKey":
+        """The reverse of `text`. Raises ValueError for anything but an ML-DSA-65 key."""
+        if len(raw := b64decode(text, validate=True)) != _PUBLIC_BYTES:
+            raise ValueError
+        return cls(role, raw)
+
+    def verifies(self, message: bytes, signature: bytes) -> bool:
+        with suppress(InvalidSignatureError, ValueError):
+            ml_dsa_65.verify(self.raw, message, signature)
+            return True
+        return False
+
     def to_json(self) -> dict[str, Any]:
-        return {"role": self.role, "public": b64encode(self.raw).decode(), "revoked": self.revoked}
+        return {"role": self.role, "public": self.text, "revoked": self.revoked}
 
     @classmethod
     def from_json(cls, record: Mapping[str, Any]) -> "PublicKey":
-        return cls(record["role"], b64decode(record["public"]), record["revoked"])
+        return replace(cls.from_text(record["role"], record["public"]), revoked=record["revoked"])
 
 
 Keys = Mapping[str, PublicKey]
@@ -44,6 +69,17 @@ Keys = Mapping[str, PublicKey]
 class Signer:
     key: PublicKey
     secret: bytes = field(repr=False)
+    source: Path | None = field(default=None, compare=False)
+
+    def sign(self, message: bytes) -> bytes:
+        """A signature that has been checked, so that a damaged secret never spoils a file."""
+        with suppress(ValueError):
+            if self.key.verifies(message, signature := ml_dsa_65.sign(self.secret, message)):
+                return bytes(signature)
+        raise InputError(
+            f"{self.source} is damaged: its secret does not sign for its public key. "
+            "Nothing was signed. Restore it from a backup."
+        )
 
     @classmethod
     def generate(cls, role: str) -> "Signer":
@@ -69,8 +105,8 @@ def to_pem(keys: Iterable[PublicKey]) -> bytes:
     return b"".join(MLDSA65PublicKey.from_public_bytes(key.raw).public_bytes(*form) for key in keys)
 
 
-def read_pem(path: Path) -> dict[str, PublicKey]:
-    """The curator keys in a PEM file."""
+def read_pem(path: Path, role: str = CURATOR) -> dict[str, PublicKey]:
+    """The keys in a PEM file, in its order, taken to have this role."""
     from cryptography.exceptions import UnsupportedAlgorithm
     from cryptography.hazmat.primitives.asymmetric.mldsa import MLDSA65PublicKey
     from cryptography.hazmat.primitives.serialization import load_pem_public_key
@@ -79,9 +115,9 @@ def read_pem(path: Path) -> dict[str, PublicKey]:
     with suppress(ValueError, UnsupportedAlgorithm):
         loaded = map(load_pem_public_key, blocks)
         if raw := [key.public_bytes_raw() for key in loaded if isinstance(key, MLDSA65PublicKey)]:
-            return by_id(PublicKey(CURATOR, each) for each in raw)
+            return by_id(PublicKey(role, each) for each in raw)
     raise InputError(
-        f"{path} holds no ML-DSA-65 public key. Ask the curator for `earmark keys export`'s output."
+        f"{path} holds no ML-DSA-65 public key. Ask for the output of `earmark keys export {role}`."
     )
 
 
@@ -92,37 +128,46 @@ class Keyring:
         self.folder = home / "keys"
 
     def public_keys(self) -> dict[str, PublicKey]:
-        return by_id(self._read(path)[0] for path in sorted(self.folder.glob("[0-9a-f]*.json")))
+        return by_id(self._read(path).key for path in sorted(self.folder.glob("[0-9a-f]*.json")))
 
     def current(self, role: str) -> Signer | None:
+        """The role's secret, if it is on this machine."""
         path = self.folder / f"{role}.key"
-        return Signer(*self._read(path)) if path.exists() else None
+        return self._read(path) if path.exists() else None
+
+    def retired(self) -> list[Signer]:
+        """Earlier curator secrets, which are kept to hand each project over to the current one."""
+        return [self._read(path) for path in sorted(self.folder.glob("retired/*.key"))]
 
     def signer(self, role: str) -> Signer:
         """The role's secret, which is made if the role has never had one."""
         while not (signer := self.current(role)):
-            known = any(key.role == role for key in self.public_keys().values())
+            known = any(key.role == role and key.good for key in self.public_keys().values())
             if known and not self.current(role):
                 raise InputError(
                     f"{self.folder / role}.key is not on this machine. Do this where the {role}'s "
-                    f"secret is or, if it is lost, make a new one: earmark keys rotate {role}"
+                    "secret is. If it is lost, docs/teams.md says what to do."
                 )
             # Linking fails if the name exists, so jobs that race here end up with the same key.
             path = self.folder / f"{role}.key"
             with files.draft(path, self._new_secret(role), 0o600) as new, suppress(FileExistsError):
                 os.link(new, path)
         if not (self.folder / f"{signer.key.id}.json").exists():
+            signer.sign(b"")  # A damaged file must not add a key.
             self._publish(signer.key)
         return signer
 
     def rotate(self, role: str) -> PublicKey:
         """Sign with a new key from now on. What the old one signed still verifies."""
-        files.write(self.folder / f"{role}.key", self._new_secret(role), 0o600)
+        path = self.folder / f"{role}.key"
+        if role == CURATOR and (old := self.current(role)):
+            permissions.write_private(self.folder / f"retired/{old.key.id}.key", path.read_bytes())
+        permissions.write_private(path, self._new_secret(role))
         return self.signer(role).key
 
-    def revoke(self, prefix: str) -> PublicKey:
-        """Void all that a key signed, and replace the key if it is in use."""
-        keys = self.public_keys()
+    def revoke(self, prefix: str, others: Keys) -> PublicKey:
+        """Void all that a key signed, be it one's own or among `others`. Replace it if in use."""
+        keys = {**others, **self.public_keys()}
         found = [key for key in keys.values() if key.id.startswith(prefix.lower())]
         if len(prefix) < 8 or len(found) != 1:
             choices = nearest(prefix, [each[:16] for each in keys]) if keys else "There are none."
@@ -134,20 +179,21 @@ class Keyring:
         return key
 
     def _new_secret(self, role: str) -> bytes:
-        self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.folder.mkdir(mode=0o700, exist_ok=True)
+        permissions.make_private(self.folder)
         new = Signer.generate(role)
         secret = b64encode(new.secret).decode()
         return files.readable({"version": 1, **new.key.to_json(), "secret": secret})
 
     def _publish(self, key: PublicKey) -> None:
         record = files.readable({"version": 1, **key.to_json()})
-        files.write(self.folder / f"{key.id}.json", record, 0o600)
+        permissions.write_private(self.folder / f"{key.id}.json", record)
 
     @staticmethod
-    def _read(path: Path) -> tuple[PublicKey, bytes]:
-        with suppress(ValueError, KeyError, TypeError):
+    def _read(path: Path) -> Signer:
+        with suppress(ValueError, KeyError, TypeError, RecursionError):
             record = json.loads(path.read_bytes())
             if record["version"] == 1:
-                return PublicKey.from_json(record), b64decode(record.get("secret", ""))
+                return Signer(
+                    PublicKey.from_json(record), b64decode(record.get("secret", "")), path
+                )
         raise InputError(f"{path} is damaged or from a newer Earmark. Restore it, or upgrade.")

@@ -1,205 +1,180 @@
-"""A project's approvals, kept in EARMARK_HOME with the manifests that they approve."""
+"""A project's approvals and keys, as its pin, its log and this machine's memory leave them."""
 
-import re
-import shutil
-from collections.abc import Sequence
-from datetime import UTC, datetime
-from pathlib import Path
-from typing import Any
+from contextlib import suppress
+from dataclasses import replace
 
-from earmark import files
-from earmark.errors import DigestError, InputError, IntegrityError
+from earmark.errors import DigestError, IntegrityError
 from earmark.project import Project
-from earmark.trust import manifest
-from earmark.trust.envelope import Envelope, Statement
-from earmark.trust.keys import CURATOR, PIPELINE, Keyring, Keys, PublicKey, Signer, by_id
-from earmark.trust.log import Approval, Log
+from earmark.trust import log as logs
+from earmark.trust import manifest, migration
+from earmark.trust.entries import Approval
+from earmark.trust.keys import PIPELINE, Keyring, Signer
+from earmark.trust.log import Log, LogForkedError, LogTooShortError
+from earmark.trust.logfiles import LogFiles
 from earmark.trust.manifest import Sample
-from earmark.trust.store import Store
+from earmark.trust.pin import Pin
+
+_SHORTER = (
+    "the log that this machine has seen. After checking out an old commit, go back to the newest, "
+    "or bring its approvals here with `earmark log restore`. To look at the old commit as it was, "
+    "use another EARMARK_HOME."
+)
+_FORKED = (
+    "the log that this machine has seen, as happens when two branches have both approved. If this "
+    "is the branch to keep, run `earmark log adopt`. Otherwise run `earmark log restore`. Then "
+    "approve the data again."
+)
 
 
 class Ledger:
-    def __init__(self, project: Project) -> None:
-        self.project = project
-        self.keyring = Keyring(project.home)
-        self.path = project.state / "log.jsonl"
-        self._manifests = Store(project.state / "manifests")
-        self._origin = project.store / "approved-in"
-        self._load()
+    """Making one checks the log. A project with no pin has an empty one."""
 
-    def _load(self) -> None:
-        imported = self.project.recall("curators", keys=list).get("keys", [])
-        pinned = map(PublicKey.from_json, imported)
-        known = by_id([*self.keyring.public_keys().values(), *pinned])
-        self.log = Log()
-        if self.path.exists():
-            try:
-                self.log = Log.parse(self.path.read_bytes(), known, str(self.path))
-            except IntegrityError as error:
-                step = "Move it away, and bring back a copy with `earmark log import`."
-                raise type(error)(f"{error} {step}") from None
-        self.keys = by_id([*known.values(), *self.log.keys()])
+    def __init__(self, project: Project) -> None:
+        self.project, self.keyring, self.files = project, Keyring(project.home), LogFiles(project)
+        self.reload()
+
+    def reload(self) -> None:
+        self.pin = self._pin()
+        self.log = self._checked_log(self.pin) if self.pin else Log()
+        own = self.keyring.public_keys()
+        self.revoked = self.log.curators.revoked.union(k.id for k in own.values() if k.revoked)
+        self.keys = self.log.keys(self.revoked)
+        for key in own.values():  # One's own pipeline keys need nobody's word.
+            self.keys[key.id] = replace(key, revoked=key.id in self.revoked)
         self.approvals = self.log.approvals()
 
+    def _pin(self) -> Pin | None:
+        """The pin, once an upgrade or a write that was cut short has been seen through."""
+
+        def unfinished() -> bool:
+            last, written = self.files.last_here()
+            # The demo's files are ignored by git, so `git clean` must not cost it its approval.
+            return not written or bool(self.project.demo and last and not self.project.pin.exists())
+
+        if unfinished() or migration.is_due(self.project):
+            with self.files.locked():
+                last, pin = self.files.last_here()[0], self.files.pin()
+                if unfinished() and (pin is None or pin.project == last):
+                    self.files.restore(last)
+                if migration.is_due(self.project):
+                    migration.migrate(self.files, self.keyring)
+        return self.files.pin()
+
+    def _checked_log(self, pin: Pin) -> Log:
+        name = self.files.shown(self.files.path)
+        seen = self.files.remembered(pin.project)
+        try:
+            log = Log.parse(self.files.read(), pin, name)
+        except (LogTooShortError, LogForkedError) as error:
+            raise type(error)(
+                f"{error} Restore it from git, or with `earmark log restore`."
+            ) from None
+        if [each.id for each in seen] != [each.id for each in log.envelopes]:
+            with self.files.locked():  # Another command may be between its two writes.
+                log = Log.parse(self.files.read(), pin, name)
+                self._require_longest(log, pin, name)
+                with suppress(PermissionError):
+                    self.files.remember(log)
+        last = self.files.last_here()[0]
+        if self.project.demo and last not in ("", pin.project):
+            raise IntegrityError(f"{name} is not this demo's log. Run `earmark log restore`.")
+        if last != pin.project:
+            self.files.note_project(pin.project)
+        return log
+
+    def _require_longest(self, log: Log, pin: Pin, name: str) -> None:
+        try:
+            logs.require_extension(log.envelopes, self.files.remembered(pin.project), name)
+        except LogTooShortError as error:
+            raise LogTooShortError(f"{error} {_SHORTER}") from None
+        except LogForkedError as error:
+            raise LogForkedError(f"{error} {_FORKED}") from None
+
     def pipeline(self) -> Signer:
+        """This machine's pipeline key, which is made if there has never been one."""
         signer = self.keyring.signer(PIPELINE)
-        self.keys.setdefault(signer.key.id, signer.key)
+        if signer.key.id in self.revoked:
+            raise IntegrityError(
+                f"This machine's pipeline key, {signer.key.id[:16]}, is revoked in this project. "
+                "Make a new one with `earmark keys rotate pipeline`."
+            )
+        self.keys[signer.key.id] = signer.key
         return signer
 
     def history(self, dataset: str) -> list[Approval]:
         return [approval for approval in self.approvals if approval.dataset == dataset]
 
     def latest(self, dataset: str) -> Approval | None:
-        """The last approval, whether or not its key is still good."""
+        """The dataset's last approval, even if its key is revoked or the dataset retired."""
         return next(reversed(self.history(dataset)), None)
 
-    def void(self, approval: Approval) -> bool:
-        return self.keys[approval.envelope.keyid].revoked
+    def datasets(self) -> list[str]:
+        """The datasets that are approved and have not been retired since."""
+        named = (each for each in self.log.entries if each.kind in ("approval", "retire"))
+        last = {name: entry.kind for entry in named for name in entry.statement.subjects}
+        return [name for name, kind in last.items() if kind == "approval"]
+
+    def is_revoked(self, approval: Approval) -> bool:
+        """Whether the approval has lost its quorum, because keys that signed it are revoked."""
+        entry = next(each for each in self.log.entries if each.envelope == approval.envelope)
+        return not entry.stands(self.revoked)
 
     def in_force(self, dataset: str) -> Approval:
-        self._refuse_rollback(self.log)
+        """The approval that the dataset must match. If there is none, this says what to do."""
         approval = self.latest(dataset)
-        if approval is None and self.approved_elsewhere():
+        if approval is None and not self.pin:
+            raise IntegrityError(self.why_not_new() or _no_project(self.project))
+        if approval is None or dataset not in self.datasets():
+            others = ", ".join(f"'{name}'" for name in self.datasets()) or "none"
             raise IntegrityError(
-                f"{self.project.root} was approved before, but {self.project.home} has no "
-                "approvals for that path. Take the curator's with `earmark log import`, or review "
-                "the data yourself with `earmark approve`. If you only moved the project, run the "
-                "workflow once with the same EARMARK_HOME."
+                f"Dataset '{dataset}' has no approval in force, and a project has only one first "
+                f"use. Its approved datasets: {others}. Set dataset.name to one of them, or review "
+                "this one with `earmark approve`."
             )
-        if approval is None:
-            raise IntegrityError(
-                f"Dataset '{dataset}' has no approval in {self.project.root}. If that is not "
-                "the project's folder, go there. Otherwise review the data with `earmark approve`, "
-                "or take the curator's approvals with `earmark log import`."
-            )
-        if self.void(approval):
+        if self.is_revoked(approval):
             raise IntegrityError(
                 f"Approval {approval.index} of '{dataset}' is signed by a revoked key. "
                 "Review the data and approve it again with `earmark approve`."
             )
         return approval
 
+    def why_not_new(self) -> str | None:
+        """For a folder with no pin: the sign that it has had approvals, and what to do about it."""
+        project, pin = self.project, self.files.shown(self.project.pin)
+        if self.files.path.exists():
+            return (
+                f"{self.files.shown(self.files.path)} is here, but {pin} is not, so the log cannot "
+                "be trusted. Restore the pin from git, or with `earmark log restore`."
+            )
+        if self.files.last_here()[0]:
+            return (
+                f"{project.root} was approved before, but {pin} is gone. Restore it from git, or "
+                "with `earmark log restore`. If this is a new project, review its data with "
+                "`earmark approve`."
+            )
+        if migration.left_signs(project):
+            return (
+                f"{project.root} was approved before, but has no {pin}. Get that and approvals/ "
+                "from the curator, take their log with `earmark log import`, or review the data "
+                "yourself with `earmark approve`."
+            )
+        return None
+
     def samples(self, approval: Approval) -> list[Sample]:
-        data = self._manifests.get(approval.manifest)
-        data = data or Store(self.project.store).get(approval.manifest)
-        if data is None:
+        """The samples of an approval, from its manifest."""
+        assert self.pin
+        if (data := self.files.manifest(self.pin.project, approval.manifest)) is None:
+            path = self.files.shown(self.files.manifest_path(approval.manifest))
             raise DigestError(
-                f"The manifest of approval {approval.index} is missing or damaged. Copy "
-                f"{Store(Path('store')).path(approval.manifest)} from the curator's project."
+                f"{path}, the manifest of approval {approval.index}, is missing. Restore it from "
+                "git, or copy it from the curator's project."
             )
         return manifest.load(data)
 
-    def approve(
-        self, dataset: str, samples: Sequence[Sample], reason: str, made_with: dict[str, Any]
-    ) -> Approval:
-        """Append an approval of exactly `samples`. `made_with`: `settings`, `code`, `probe`."""
-        seen = self.log
-        self._load()
-        if not seen.extends(self.log):
-            raise InputError("Another approval was made meanwhile. Review the data again.")
-        self._refuse_rollback(self.log)
-        if not self.writable():
-            raise InputError(
-                f"The approvals of {self.project.root} were imported, and only their curator "
-                "adds to them. Ask for a new `earmark log export`."
-            )
-        curator, data = self.keyring.signer(CURATOR), manifest.dump(samples)
-        Store(self.project.store).put(data)
-        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        facts = {"root": manifest.root(samples), "size": len(samples), "time": now}
-        subject = {dataset: self._manifests.put(data)}
-        statement = Statement("approval", subject, {**facts, "reason": reason, **made_with})
-        self._save(self.log.append(statement, curator))
-        return self.approvals[-1]
 
-    def writable(self) -> bool:
-        return self.log.head is None or self.log.head.keyid in self.keyring.public_keys()
-
-    def export(self) -> bytes:
-        """The log, first brought up to date with the keyring if this is the curator's."""
-        if not self.approvals:
-            raise InputError(f"{self.project.root} has no approvals. Run the workflow there first.")
-        if self.writable():
-            self.pipeline()
-            listed = self.log.keys()
-            if news := [key for key in self.keyring.public_keys().values() if key not in listed]:
-                subjects = {f"{key.role} key {key.id[:16]}": key.id for key in news}
-                statement = Statement("keys", subjects, {"keys": [key.to_json() for key in news]})
-                self._save(self.log.append(statement, self.keyring.signer(CURATOR)))
-        return self.log.dump()
-
-    def take(self, data: bytes, curators: Keys, name: str) -> int:
-        """Import a log that extends this one, and say how many approvals are new."""
-        known = by_id([*self.keys.values(), *curators.values()])
-        if not any(key.role == CURATOR for key in known.values()):
-            raise InputError(f"To import {name}, give the curator's public key with --key FILE.")
-        log = Log.parse(data, known, name)
-        assert log.head is not None
-        log.head.open(by_id([*known.values(), *log.keys()]), CURATOR, f"The head of {name}", "head")
-        self._refuse_rollback(log)
-        if not log.extends(Log(self.log.entries[:1])):
-            raise IntegrityError(
-                f"{name} shares no approval with this project, which has its own. If it is the "
-                f"right log, give yours up by moving {self.path} away, and import it again."
-            )
-        if not log.extends(self.log):
-            fault = "is shorter than" if self.log.extends(log) else "has forked from"
-            raise IntegrityError(
-                f"{name} {fault} the log that this project has, so it was not imported. "
-                "Ask the curator for a current `earmark log export`."
-            )
-        trusted = [key.to_json() for key in known.values() if key.role == CURATOR]
-        self.project.remember("curators", {"keys": trusted})
-        for approval in log.approvals():
-            if found := Store(self.project.store).get(approval.manifest):
-                self._manifests.put(found)
-        before = len(self.approvals)
-        self._save(log)
-        return len(self.approvals) - before
-
-    def approved_elsewhere(self) -> bool:
-        """Whether the project shows signs of an approval, while its path has none."""
-        signs = self._origin, self.project.results / "dataset" / "approval.json"
-        return not self.approvals and any(path.exists() for path in signs)
-
-    def _later_log(self, than: Log) -> Path | None:
-        """The log of the path where this project was last used, if it goes on from `than`."""
-        hint = self._origin.read_text(errors="replace").strip() if self._origin.is_file() else ""
-        path = self.project.state.parent / hint / self.path.name
-        if not re.fullmatch("[0-9a-f]{32}", hint) or path == self.path or not path.exists():
-            return None
-        lines = path.read_bytes().splitlines()[:-1]
-        other = Log(tuple(Envelope.parse(line, str(path)) for line in lines))
-        return (
-            path if other.extends(than) and len(other.approvals()) > len(than.approvals()) else None
-        )
-
-    def _refuse_rollback(self, log: Log) -> None:
-        if log.entries and (path := self._later_log(log)):
-            raise IntegrityError(
-                f"This project was last used at another path, where it got later approvals. Take "
-                f"them with `earmark log import {path}` or, to disown them, delete {self._origin}."
-            )
-
-    def follow_move(self) -> bool:
-        """Give a moved or copied project the approvals that it had, and say whether it got any.
-
-        The project's own hint is no proof, so this is only as safe as approval on first use.
-        """
-        if self.approvals or (path := self._later_log(self.log)) is None:
-            return False
-        earlier = path.parent
-        notes = shutil.ignore_patterns("last-run.json", "seen.json", self.path.name)
-        shutil.copytree(earlier, self.project.state, ignore=notes, dirs_exist_ok=True)
-        files.write(self.path, path.read_bytes())
-        self._load()
-        self.leave_hint()
-        return True
-
-    def leave_hint(self) -> None:
-        files.write(self._origin, f"{self.project.state.name}\n".encode())
-
-    def _save(self, log: Log) -> None:
-        files.write(self.path, log.dump())
-        self._load()
-        self.leave_hint()
+def _no_project(project: Project) -> str:
+    return (
+        f"{project.root} has no approvals. If that is not the project's folder, go there. "
+        "Otherwise review the data with `earmark approve`, or take the curator's approvals with "
+        "`earmark log import`."
+    )

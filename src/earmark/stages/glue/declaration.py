@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from earmark import code
+from earmark import code, files
 from earmark.settings import Settings
 
 
@@ -31,3 +31,11 @@ class Declaration:
     def key(self, settings: Settings) -> dict[str, Any]:
         """All that decides the outputs, besides the inputs."""
         return {"stage_code": self.code, "settings": self.values(settings)}
+
+
+def code_of(stage: str) -> str:
+    """Today's digest of the stage of this name, or "" if there is no longer one."""
+    for package in "stages", "drills":
+        if stage.isidentifier() and (files.PACKAGE / package / f"{stage}.py").exists():
+            return Declaration(f"earmark.{package}.{stage}").code
+    return ""

@@ -23,7 +23,7 @@ _FAULT = 3
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser()
     parser.add_argument("--stage", type=lambda text: Declaration(**json.loads(text)))
-    parser.add_argument("--project", type=Project.at)
+    parser.add_argument("--project", type=Path)
     parser.add_argument("--log", type=Path)
     parser.add_argument("--threads", type=int)
     parser.add_argument("--settings", type=Settings.model_validate_json)
@@ -52,7 +52,7 @@ def _run(args: argparse.Namespace) -> Message:
         log.debug(f"inputs: {', '.join(args.inputs) or 'none'}")
         threads = min(args.threads, parallel.usable_cores())
         factory.expose(args.settings.model.factory)
-        job = Job(args.project, args.settings, args.stage, args.wildcards, threads)
+        job = Job(Project.at(args.project), args.settings, args.stage, args.wildcards, threads)
         job.execute(args.inputs, args.outputs)
         log.debug(f"signed: {', '.join(args.outputs)}")
         return Message(name, "\n".join(filter(None, job.notices)))
@@ -74,6 +74,6 @@ def main() -> None:
     message = _run(args)._replace(log=str(args.log))
     if message.text:
         log.debug(message.text)
-        if not messages.post(args.project.root, message):
+        if not messages.post(args.project, message):
             print(message.text, file=sys.stderr)
     sys.exit(message.status)
