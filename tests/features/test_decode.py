@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 
 from earmark.errors import InputError
 from earmark.features import decode
+from earmark.features.recording import Recording
 
 RATE = 16000
 TONE = 0.4 * np.sin(2 * np.pi * 440 * np.arange(RATE) / RATE)
 NOISE = np.random.default_rng(0).uniform(-0.5, 0.5, 3 * RATE)
-LOSSLESS = ["WAV", "WAVEX", "RF64", "W64", "AIFF", "AU", "CAF", "FLAC"]
+LOSSLESS = ["WAV", "WAVEX", "RF64", "W64", "AIFF", "AU", "CAF", "FLAC", "NIST"]
 
 
 def encoded(samples, format="WAV", subtype=None, rate=RATE, **options):
@@ -34,6 +35,10 @@ def with_sizes(wav, riff, data):
 
 def with_frames(flac, frames):
     return flac[:22] + struct.pack(">I", frames) + flac[26:]
+
+
+def duration(path):
+    return Recording(path, path.name).header().seconds
 
 
 def refusal(data, read=decode.audio):
@@ -73,7 +78,7 @@ def test_real_wav_layouts_load_or_are_refused_by_name(real_data):
         expected, rate = soundfile.read(path, always_2d=True)
         wave, _ = decode.audio(path.read_bytes(), path.name)
         np.testing.assert_allclose(wave, expected.mean(axis=1), atol=1e-15)
-        assert decode.duration(path) == len(expected) / rate
+        assert duration(path) == len(expected) / rate
 
 
 @pytest.mark.parametrize(
@@ -82,6 +87,7 @@ def test_real_wav_layouts_load_or_are_refused_by_name(real_data):
         (b"", "empty"),
         (b"<html>404 Not Found</html>", "not audio"),
         (b"\0\5\26\7\0\2\0\0Mac OS X        " + bytes(4072), "not audio"),
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:1\n", "`git lfs pull`"),
         (encoded(np.zeros(0)), "no samples"),
         (encoded(np.array([0, np.nan]), subtype="FLOAT"), "not finite"),
         (encoded(np.array([0, -np.inf]), subtype="FLOAT"), "not finite"),
@@ -109,6 +115,36 @@ def test_a_cut_file_is_refused(format, missing):
     assert "truncated" in refusal(encoded(NOISE, format)[:-missing])
 
 
+def test_a_size_a_few_bytes_over_is_a_miscount_and_no_cut():
+    wav = encoded(TONE)
+    whole = decode.audio(wav, "clip")[0]
+    for riff, data in ((len(wav) - 8, len(wav) - 28), (len(wav) + 36, len(wav))):
+        np.testing.assert_array_equal(decode.audio(with_sizes(wav, riff, data), "clip")[0], whole)
+    assert "truncated" in refusal(with_sizes(wav, len(wav) - 8, 2 * len(wav)))
+
+
+@pytest.mark.parametrize("at", [36, None])
+def test_a_short_peak_chunk_is_passed_over(at):
+    wav = encoded(np.stack([TONE, TONE], 1))
+    peak, at = b"PEAK" + struct.pack("<IIIfI", 16, 1, 0, 0.4, 0), at or len(wav)
+    odd = wav[:4] + struct.pack("<I", len(wav) + 16) + wav[8:at] + peak + wav[at:]
+    np.testing.assert_array_equal(decode.audio(odd, "clip")[0], decode.audio(wav, "clip")[0])
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(-1, 0), (-0.9, 0), (-1, 0.3)])
+def test_channels_that_cancel_give_the_loudest_one(gain, offset):
+    pair = np.stack([TONE, gain * TONE + NOISE[:RATE] / 100], 1) + offset
+    wave, _ = decode.audio(encoded(pair, subtype="DOUBLE"), "clip")
+    np.testing.assert_array_equal(wave, pair[:, 0])
+
+
+@given(st.integers(2, 8), st.floats(-0.5, 1), st.integers(0, 99))
+def test_channels_that_do_not_cancel_are_averaged(channels, gain, seed):
+    samples = np.random.default_rng(seed).normal(0, 0.1, (400, channels))
+    samples[:, 1] = gain * samples[:, 0]
+    np.testing.assert_allclose(decode.mono(samples, "clip"), samples.mean(axis=1), atol=1e-15)
+
+
 def test_a_cut_is_found_behind_long_metadata():
     wav = encoded(TONE, endian="BIG")
     notes = (b"note" + struct.pack(">I", 3) + b"abc\0") * 300
@@ -118,11 +154,12 @@ def test_a_cut_is_found_behind_long_metadata():
     assert "truncated" in refusal(tagged[:-10])
 
 
-def test_an_mp3_with_no_length_header_is_read_in_full_or_refused():
+def test_an_mp3_with_no_length_header_is_read_in_full():
     steady = encoded(NOISE, "MP3", bitrate_mode="CONSTANT", compression_level=0.5)
     tagged = steady.replace(b"Info", bytes(4)) + b"TAG" + bytes(125)
     assert len(decode.audio(tagged, "clip")[0]) >= len(NOISE)
-    assert "no length header" in refusal(encoded(NOISE, "MP3").replace(b"Xing", bytes(4)))
+    varying = encoded(NOISE, "MP3").replace(b"Xing", bytes(4))
+    assert len(decode.audio(varying, "clip")[0]) >= len(NOISE)
 
 
 @pytest.mark.parametrize(
@@ -139,18 +176,18 @@ def test_an_mp3_with_no_length_header_is_read_in_full_or_refused():
 def test_a_file_written_to_a_pipe_is_read_in_full(data, tmp_path):
     np.testing.assert_allclose(decode.audio(data, "clip")[0], TONE, atol=1 / 32768)
     (tmp_path / "clip").write_bytes(data)
-    assert decode.duration(tmp_path / "clip") == 1
+    assert duration(tmp_path / "clip") == 1
 
 
 def test_duration_trusts_the_header_and_names_a_bad_file(tmp_path):
     path = tmp_path / "clip.flac"
-    with pytest.raises(InputError, match=r"clip\.flac: No such file"):
-        decode.duration(path)
+    with pytest.raises(InputError, match=r"clip\.flac cannot be read \(No such file"):
+        duration(path)
     path.write_bytes(b"text")
     with pytest.raises(InputError, match=r"clip\.flac: not audio"):
-        decode.duration(path)
+        duration(path)
     path.write_bytes(with_frames(encoded(TONE, "FLAC"), 3600 * RATE))
-    assert decode.duration(path) == 3600
+    assert duration(path) == 3600
 
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")

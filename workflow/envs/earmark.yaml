@@ -7,6 +7,7 @@ dependencies:
   - pip
   - pip:
       - archi==3.8.10.1
+      - av==19.2.0
       - cryptography==51.0.1
       - fastexcel==0.22.0
       - grimp==3.21

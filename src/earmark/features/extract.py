@@ -27,8 +27,11 @@ class Extractor:
         return self.spectrogram(self.waveform(data, name))
 
     def waveform(self, data: bytes, name: str) -> Wave:
-        """Mono at the features' sample rate, cut or padded with silence to `seconds`."""
-        wave, rate = decode.audio(data, name)
+        """A whole file as `fit` gives it."""
+        return self.fit(*decode.audio(data, name))
+
+    def fit(self, wave: Wave, rate: int) -> Wave:
+        """Mono samples at the features' rate, cut or padded with silence to `seconds`."""
         new_rate = self.features.sample_rate
         length = round(self.seconds * new_rate)
         # Cutting first keeps the resampler's work independent of the clip's length.
