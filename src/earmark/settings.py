@@ -19,6 +19,7 @@ Share = Annotated[float, Field(gt=0, le=1)]
 Shares = Annotated[tuple[Share, ...], Field(min_length=1), AfterValidator(_sorted_once)]
 Count = Annotated[int, Field(gt=0, le=1_000_000)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Label = Annotated[str, Field(pattern=r"^\S(.*\S)?$")]
 Seeds = Annotated[tuple[Seed, ...], Field(min_length=1), AfterValidator(_sorted_once)]
 
 
@@ -33,16 +34,38 @@ class Columns(Section):
     label: str = "label"
     group: str | None = None
     split: str | None = None
+    start: str | None = None
+    end: str | None = None
+    duration: str | None = None
+
+    @model_validator(mode="after")
+    def _times(self) -> Self:
+        if bool(self.end) + bool(self.duration) != bool(self.start):
+            raise ValueError("segments need start, and one of end and duration")
+        return self
+
+
+class Lists(Section):
+    """Text files that name the clips of each split. With no `train`, that is all the others."""
+
+    train: str | None = None
+    val: str | None = None
+    test: str | None = None
 
 
 class Dataset(Section):
     name: str = Field(default="dataset", pattern=r"^\w[\w .-]{0,99}$")
-    kind: Literal["demo", "melaudis", "folders", "table", "arrays"]
+    kind: Literal["demo", "melaudis", "folders", "table", "raven", "audacity", "arrays"]
     path: str | None = None
     table: str | None = None
     sheet: str | None = None
     encoding: str = "utf-8"
     columns: Columns = Columns()
+    pattern: str | None = None
+    lists: Lists = Lists()
+    ignore: tuple[str, ...] = ()
+    classes: dict[str, Label | None] = {}
+    background: Label | None = None
     seconds: float = Field(default=2.0, ge=0.2, le=60)
     licence: str | None = None
     synthetic: bool = False
@@ -57,7 +80,14 @@ class Dataset(Section):
             raise ValueError(f"kind '{self.kind}' needs dataset.path, the folder of the clips")
         if self.table is None and self.kind == "table":
             raise ValueError("kind 'table' needs dataset.table, the annotation file")
+        if self.columns.start and self.kind not in ("table", "raven"):
+            raise ValueError("columns.start needs kind 'table'")
+        if self.background and not (self.columns.start or self.kind in ("raven", "audacity")):
+            raise ValueError("background needs segments: columns.start, or kind raven or audacity")
         return self
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json(exclude={"classes"}))  # A dict has no hash.
 
 
 class SplitValues(Section):

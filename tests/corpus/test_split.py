@@ -114,7 +114,7 @@ def test_the_tables_split_beats_groups_and_approvals():
         ([], "only the class 'car'"),
         (loose("b", bus=1), "'bus' has no clip in test: its only clip is 'b0000'"),
         (make([("bus", "ann")] * 9, "b"), "all in the group 'ann'"),
-        ([Clip(n, "", "bus", "", "val") for n in "xy"], "train or test: the table's split"),
+        ([Clip(n, "", "bus", "", "val") for n in "xy"], "train or test: the dataset's own"),
     ],
 )
 def test_a_class_that_cannot_be_split_is_named(clips, cause):

@@ -66,10 +66,11 @@ def test_a_table_of_arrays_with_one_missing(tmp_path, touch):
         (["a.wav"], [], "add a CSV"),
         (["audio/car/a.wav", "audio/bus/b.wav"], [], "audio, pass that"),
         (["car/a.wav", "bus/b.npy"], [], "both audio and .npy"),
-        (["a.wav"], ["file,label\na.wav,x"] * 2, "several annotation tables: 0.csv, 1.csv"),
+        (["a.wav"], ["file,label\na.wav,x"] * 2, "several annotation tables: '0.csv', '1.csv'"),
         (["a.wav", "b.wav"], ["file,p,q\na.wav,x,1\nb.wav,y,1"], "label, among 'p', 'q'"),
         (["raw/a.wav", "clean/a.wav"], ["file,label\na.wav,x"], "lead to clips"),
         (["a.wav", "b.wav"], ["a.wav,x\nb.wav,y"], "has no header"),
+        (["car/a.wav", "bus/b.wav"], ["file,plot\ncar/a.wav,x\nbus/b.wav,x"], "or the folders"),
         (["car/a.wav", "bus/b.wav"], ['file,label\n"car/a.wav,x'], "row 2 cannot be read"),
     ],
 )

@@ -1,4 +1,5 @@
 import csv
+import json
 import unicodedata
 
 import pytest
@@ -70,6 +71,44 @@ def test_a_variant_reads_as_the_clean_table(load, variant):
     assert (listing.clips, listing.problems, listing.notes) == (CLIPS, [], [])
 
 
+JSON_LINES = "".join(json.dumps(dict(zip(ROWS[0], row, strict=True))) + "\n" for row in ROWS[1:])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        JSON_LINES,
+        "\ufeff" + JSON_LINES.replace("\n", " \r\n\r\n"),
+        JSON_LINES.replace('"3"', "3.0").replace('"group": ""', '"group": null'),
+        JSON_LINES.replace('"NA"', '["NA"]').replace(', "group": ""', ""),
+        "[" + ",\n".join(JSON_LINES.splitlines()) + "]",
+    ],
+)
+def test_json_lines_read_as_the_clean_table(load, text):
+    listing = load(text, name="clips.jsonl")
+    assert (listing.clips, listing.problems, listing.notes) == (CLIPS, [], [])
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("{'file': 'a'}", "is not valid JSON .Expecting property name"),
+        ('{"label": "a", "label": "b"}', "is not valid JSON .the key 'label' is there twice"),
+        ('{"a":' * 5000, "is not valid JSON .it is nested too deeply"),
+        ('"car/a.wav"', "is not a JSON object"),
+    ],
+    ids=range(4),
+)
+def test_a_bad_json_line_is_named(load, line, cause):
+    with pytest.raises(InputError, match=f"clips.jsonl row 4 {cause}"):
+        load(JSON_LINES + line, name="clips.jsonl")
+
+
+def test_an_ignored_file_takes_its_row_with_it(load):
+    listing = load(CLEAN, ignore=["bus"])
+    assert (listing.clips, listing.problems) == (CLIPS[1:], [])
+
+
 def test_absolute_paths_inside_the_folder(load, tmp_path):
     assert load(CLEAN.replace("car/", f"{tmp_path}/car/")).clips == CLIPS
 
@@ -103,7 +142,7 @@ def test_two_fitting_sheets_need_a_choice(load, tmp_path):
 
 
 def test_a_template_and_the_tables_own_split(load, touch):
-    touch("audio/fold1/x.wav", "audio/fold9/y.wav")
+    touch("audio/fold1/x.wav", "audio/fold9/y.wav", "audio/fold5/x.wav")
     listing = load(
         "name,Fold,label\nx,1,car\ny,9,bus\nx,5,car\n",
         columns={"file": "audio/fold{fold}/{name}.wav", "split": "fold"},
@@ -122,6 +161,7 @@ BAD_ROWS = {
     "car/../../a.wav,car,": "outside the dataset folder",
     "/elsewhere/a.wav,car,": "outside the dataset folder",
     "C:\\clips\\a.wav,car,": "outside the dataset folder",
+    "https://example.org/c.wav,car,": "is a web address",
     "car/._a.wav,car,": "hidden or system file",
     "car/c.wav, ,": "has no label",
     ",car,ann": "the 'file' cell is empty",
@@ -166,6 +206,7 @@ def test_unlisted_audio_and_lookalike_groups_are_noted(load):
         ("file,label,group,label\n", {}, "2 columns named 'label'"),
         (CLEAN.replace("ann", '"ann'), {}, "row 3 cannot be read"),
         (" \n\n", {}, "is empty"),
+        ("version https://git-lfs.github.com/spec/v1\n", {}, "git lfs pull"),
         (None, {}, r"No such file.*dataset\.table"),
         (CLEAN, {"encoding": "ansi-ish"}, "not an encoding"),
         (CLEAN, {"name": "clips.xlsx"}, "not a readable workbook"),

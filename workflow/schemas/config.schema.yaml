@@ -161,6 +161,24 @@ $defs:
         - type: 'null'
         default: null
         title: Split
+      start:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        title: Start
+      end:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        title: End
+      duration:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        title: Duration
     title: Columns
     type: object
   Dataset:
@@ -177,6 +195,8 @@ $defs:
         - melaudis
         - folders
         - table
+        - raven
+        - audacity
         - arrays
         title: Kind
         type: string
@@ -209,6 +229,43 @@ $defs:
           label: label
           group: null
           split: null
+          start: null
+          end: null
+          duration: null
+      pattern:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        title: Pattern
+      lists:
+        $ref: '#/$defs/Lists'
+        default:
+          train: null
+          val: null
+          test: null
+      ignore:
+        default: []
+        items:
+          type: string
+        title: Ignore
+        type: array
+      classes:
+        additionalProperties:
+          anyOf:
+          - pattern: ^\S(.*\S)?$
+            type: string
+          - type: 'null'
+        default: {}
+        title: Classes
+        type: object
+      background:
+        anyOf:
+        - pattern: ^\S(.*\S)?$
+          type: string
+        - type: 'null'
+        default: null
+        title: Background
       seconds:
         default: 2.0
         maximum: 60
@@ -305,6 +362,31 @@ $defs:
         title: N Fft
         type: integer
     title: Features
+    type: object
+  Lists:
+    additionalProperties: false
+    description: Text files that name the clips of each split. With no `train`, that
+      is all the others.
+    properties:
+      train:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        title: Train
+      val:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        title: Val
+      test:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        title: Test
+    title: Lists
     type: object
   Model:
     additionalProperties: false

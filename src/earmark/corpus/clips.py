@@ -1,14 +1,17 @@
-"""What every reader returns: the clips that it found, and what it has to say about the rest."""
+"""What every layout returns: the clips that it found, and what it has to say about the rest."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+
+from earmark.features.recording import Span
 
 
 @dataclass(frozen=True, slots=True)
 class Clip:
     """`id` is the relative POSIX path in NFC, and `file` is that path as it is spelled on disk.
 
-    `split` is set only where the dataset's own table gives one.
+    A segment has a `span`, and its id ends with it. `split` is set only where the dataset brings
+    its own. `row` says where a segment is annotated, for messages.
     """
 
     id: str
@@ -16,17 +19,39 @@ class Clip:
     label: str
     group: str = ""
     split: str = ""
+    span: Span | None = None
+    row: str = field(default="", compare=False)
+
+    @property
+    def path(self) -> str:
+        """The id of the file that holds the clip."""
+        return self.id.rpartition("#t=")[0] if self.span else self.id
 
 
 @dataclass
 class Listing:
-    """Clips in id order. Each of `problems` stops the run; `notes` are only shown."""
+    """Clips in id order. Each of `problems` stops the run; `notes` are only shown.
+
+    `eventless` holds, with no label, the recordings that are annotated as having no event.
+    """
 
     clips: list[Clip] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    eventless: list[Clip] = field(default_factory=list)
 
-    def leave_out(self, names: Collection[str], why: str) -> None:
+    @property
+    def has_own_split(self) -> bool:
+        """Whether the dataset itself says which clips are for training and which for testing."""
+        return any(clip.split for clip in self.clips)
+
+    def leave_out(self, names: Collection[str], why: str, what: str = "file") -> None:
+        """Note how many files or clips are not used, with an example and the reason."""
         if names:
-            files = "1 file" if len(names) == 1 else f"{len(names):,} files"
-            self.notes.append(f"Left out {files}, such as {min(names)!r}: {why}.")
+            self.notes.append(f"Left out {counted(names, what)}, such as {min(names)!r}: {why}.")
+
+
+def counted(things: Collection[object] | int, what: str) -> str:
+    """Such as "1 file" or "1,200 files"."""
+    count = things if isinstance(things, int) else len(things)
+    return f"{count:,} {what}{'' if count == 1 else 's'}"

@@ -3,11 +3,12 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 AUDIO = (
     *(".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3"),
     *(".aif", ".aiff", ".aifc", ".au", ".caf", ".w64", ".rf64", ".sph"),
+    *(".m4a", ".mp4", ".aac", ".3gp", ".3gpp", ".3g2", ".amr", ".webm", ".weba", ".mka"),
 )
 ARRAYS = (".npy",)
 
@@ -29,9 +30,26 @@ def folded(text: str) -> str:
     return re.sub(r"[\s_\u200b\ufeff]+", "", nfc(text).casefold())
 
 
+def bare(title: str) -> str:
+    """A column's title as `init` looks it up: letters and digits, with no unit of seconds."""
+    title = re.sub(r"[\s_(\[.-]+(in[\s_])?(s|secs?|seconds?)[)\].]?\s*$", "", title.casefold())
+    return re.sub(r"[\W_]+", "", nfc(title))
+
+
+def stem(name: str) -> str:
+    """A path without its last extension."""
+    return re.sub(r"\.[^./]*$", "", name)
+
+
 def lookalikes(names: Iterable[str], key: Callable[[str], str] = folded) -> list[list[str]]:
     """The sets of distinct names that `key` cannot tell apart."""
     spellings = defaultdict(list)
     for name in sorted(names):
         spellings[key(name)].append(name)
     return [alike for alike in spellings.values() if len(alike) > 1]
+
+
+def some(names: Sequence[str], most: int = 8) -> str:
+    """The first few names in quotes, and how many others there are."""
+    shown = ", ".join(map(repr, names[:most]))
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"

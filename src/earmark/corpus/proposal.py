@@ -1,35 +1,31 @@
-"""A first config for a dataset, with the reasons for its values as comments."""
+"""A first config for a dataset, with the reasons for its values, and what `init` understood."""
 
 import json
-import statistics
+import re
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from earmark.corpus import split
-from earmark.corpus.clips import Listing
-from earmark.corpus.survey import survey
+from earmark.corpus import acoustics, fitting, split
+from earmark.corpus.clips import Listing, counted
+from earmark.corpus.reading import read
+from earmark.corpus.search import Fields, Hints
+from earmark.corpus.survey import checked, survey
 from earmark.errors import InputError, bullets
-from earmark.features import decode
 from earmark.project import Project
 from earmark.settings import Split
 from earmark.tsv import decimal_text
 
-_STUDY_RATES = 0.005, 0.01, 0.02
-_LONGEST_SECONDS = 5.0
 _TEMPLATE = """\
 # Written by `earmark init`. Earmark's config/README.md explains every setting.
 dataset:
-  # Approvals go by this name, so keep it if the folder moves.
 {dataset}
-{hints}
-# `grouped` keeps related clips in one split; `clips` ignores how they are related.
-split: {{method: grouped, seed: 0}}
 
+{split}
+{features}
 attack:
-  victim: {victim}  # the rarest class, whose training labels are flipped
+  victim: {victim}  # the rarest class with enough clips, whose training labels are flipped
   target: {target}  # the commonest class, which they are flipped to
   # Shares of the whole dataset: {flips} flips, of about {victims} victim training clips.
   rates: [{rates}]
@@ -38,64 +34,130 @@ seeds: [0, 1, 2]
 model: {{channels: [16, 32, 64, 128]}}
 train: {{epochs: 20}}
 """
-_SECONDS = "  # Longer clips are cut to their loudest `seconds`, and shorter ones are padded.\n"
-_GROUPS = (
-    "  # Clips of one recording or site should share a split. To say which those are, list the\n"
-    "  # clips in a table and name the column: columns: {group: site}\n"
-)
+_COMMENTS = {
+    "name": "Approvals go by this name, so keep it if the folder moves.",
+    "classes": "Renames or merges classes. null leaves one out.",
+    "seconds": "Longer clips are cut to their loudest `seconds`, and shorter ones are padded.",
+}
+_DEALT = """\
+# `grouped` keeps related clips in one split; `clips` ignores how they are related.
+split: {method: grouped, seed: 0}"""
+_OWN = "# The dataset brings its own split."
+# What YAML would not read back from between JSON's quotes.
+_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
+_SETTING_ADVICE = {
+    "set dataset.encoding": "pass --encoding",
+    "Set dataset.sheet to": "Pass --sheet with",
+    "which dataset.sheet names": "which --sheet names",
+}
 
 
 @dataclass(frozen=True)
 class Proposal:
+    """`text` is the config, and `lines` tell the user how the dataset was understood."""
+
     text: str
-    counts: Counter[str]
+    lines: list[str]
     victim: str
     target: str
     listing: Listing
 
 
-def _yaml(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)  # JSON is YAML, and keeps "no" and "1" as text.
-
-
-def _seconds(folder: Path, listing: Listing) -> float:
-    lengths = []
-    for clip in listing.clips[:: max(1, len(listing.clips) // 200)]:
-        with suppress(InputError, OSError):  # The first run lists every unreadable clip.
-            lengths.append(decode.duration(folder / clip.file))
-    return min(max(round(statistics.median(lengths or [2.0]), 1), 0.2), _LONGEST_SECONDS)
-
-
-def _rates(clips: int) -> list[float]:
-    """The study's, raised until the lowest flips at least one label."""
-    scale = next(scale for scale in (1, 2, 4, 10, 20, 50) if clips * scale >= 200 or scale == 50)
-    return [round(rate * scale, 6) for rate in _STUDY_RATES]
-
-
-def propose(project: Project, data: Path) -> Proposal:
-    fields, listing = survey(data, project.own_folders)
+def propose(project: Project, data: Path, hints: Hints) -> Proposal:
+    """A config that runs as written, unless the listing has problems."""
+    try:
+        fields, listing = survey(data, project.own_folders, hints)
+    except InputError as error:  # The readers name settings, and there is no config yet.
+        advice = re.sub("|".join(_SETTING_ADVICE), lambda m: _SETTING_ADVICE[m[0]], str(error))
+        raise InputError(advice) from None
+    folder, sound = Path(fields["path"]), acoustics.Acoustics()
+    if fields["kind"] != "arrays" and listing.clips:
+        events = [clip for clip in listing.clips if clip.label != hints.background]
+        sound = acoustics.listen(folder, events or listing.clips)
+        fields["seconds"] = sound.seconds
+    values = _make_runnable(project, fields, listing)
     counts = Counter(sorted(clip.label for clip in listing.clips))
     if len(counts) < 2:
-        raise InputError(
-            f"{data} needs clips of at least two classes: one folder for each, or a table of "
-            f"files and labels.\n{bullets(listing.problems)}".strip()
-        )
-    folder = Path(fields["path"])
-    hints = "" if any(clip.group for clip in listing.clips) else _GROUPS
-    if fields["kind"] != "arrays":
-        fields["seconds"], hints = _seconds(folder, listing), _SECONDS + hints
-    family = split.relatives(listing.clips, {clip.id: clip.id for clip in listing.clips})
-    splits = split.assign(listing.clips, family, Split(), {})
-    listing.problems += split.split_problems(listing.clips, splits)
-    (target, _), *_, (victim, victims) = counts.most_common()
-    rates = _rates(counts.total())
+        found = f"only {next(iter(counts))!r}" if counts else "none"
+        causes = bullets(listing.problems or listing.notes)
+        raise InputError(f"{data} needs at least two classes, and has {found}.\n{causes}".strip())
+    splits = fitting.assign(listing.clips, folder)
+    listing.problems += sound.problems + split.split_problems(listing.clips, splits)
+    training = Counter(clip.label for clip in listing.clips if splits[clip.id] == "train")
+    victim, target = fitting.pair(counts, training, hints.background)
+    rates = fitting.rates(counts.total(), training[victim])
+    own = f"{_OWN}\nsplit:\n  values: {_yaml(values)}" if values else _OWN
     text = _TEMPLATE.format(
-        dataset="\n".join(f"  {key}: {_yaml(value)}" for key, value in fields.items()),
-        hints=hints,
+        dataset="\n".join(_setting(key, value) for key, value in fields.items()),
+        split=own if listing.has_own_split else _DEALT,
+        features=f"features: {_yaml(sound.features)}\n" if sound.features else "",
         victim=_yaml(victim),
         target=_yaml(target),
-        flips=", ".join(str(int(rate * counts.total() + 1e-9)) for rate in rates),
-        victims=round(0.7 * victims),
+        flips=", ".join(str(fitting.flips(rate, counts.total())) for rate in rates),
+        victims=training[victim],
         rates=", ".join(map(decimal_text, rates)),
     )
-    return Proposal(text, counts, victim, target, listing)
+    lines = [f"{n:>8,}  {n / counts.total():6.1%}  {label}" for label, n in counts.most_common()]
+    lines += [*_understood(fields, listing, splits), *sound.lines(), *listing.notes]
+    return Proposal(text, lines, victim, target, listing)
+
+
+def _make_runnable(project: Project, fields: Fields, listing: Listing) -> dict[str, list[str]]:
+    """Leave out of `fields` and `listing` the classes that would stop a run. Give split.values."""
+    folder, values = Path(fields["path"]), fitting.split_values(listing)
+    if values or "background" in fields:  # The background's clips depend on dataset.seconds.
+        again = read(
+            checked(fields), Split.model_validate({"values": values}), folder, project.own_folders
+        )
+        listing.clips, listing.problems = again.clips, again.problems
+    if listing.problems:  # A class may be small only because of those.
+        return values
+
+    def leave_out(labels: list[str]) -> None:
+        if labels:
+            fields["classes"] = fields.get("classes", {}) | dict.fromkeys(labels)
+            listing.clips = [clip for clip in listing.clips if clip.label not in fields["classes"]]
+
+    if "columns" in fields or fields["kind"] == "audacity":
+        leave_out(fitting.joined_labels(listing))
+    leave_out(fitting.too_small(listing, folder))
+    return values
+
+
+def _understood(fields: Fields, listing: Listing, splits: dict[str, str]) -> list[str]:
+    clips = listing.clips
+    source = fields.get("table") or {
+        "raven": "Raven's selection tables",
+        "audacity": "Audacity's label tracks",
+        "melaudis": "MELAUDIS's file names",
+    }.get(fields["kind"], "the names" if "{label" in fields.get("pattern", "") else "the folders")
+    what = counted(clips, "clip")
+    if clips[0].span:
+        what = f"{counted(clips, 'segment')} of {counted({c.path for c in clips}, 'recording')}"
+    sizes = Counter(clip.group for clip in clips)
+    if sizes.pop("", 0) == len(clips):
+        groups = "none is known. Clips that share a source may land on both sides of the split"
+    else:
+        groups = f"{len(sizes):,}, such as {min(sizes)!r}. The largest has {max(sizes.values()):,}"
+        groups += " clips" if sizes.total() == len(clips) else " clips, and some clips have none"
+    dealt = Counter(splits.values())
+    how = "the dataset's own," if listing.has_own_split else "about"
+    return [
+        f"{what}, labelled by {source}.",
+        f"Groups: {groups}.",
+        f"Splits: {how} {dealt['train']:,} train, {dealt['val']:,} val, {dealt['test']:,} test.",
+    ]
+
+
+def _setting(key: str, value: Any) -> str:
+    comment = f"  # {_COMMENTS[key]}\n" if key in _COMMENTS else ""
+    if key == "classes":
+        entries = "".join(f"\n    {_yaml(label)}: {_yaml(to)}" for label, to in value.items())
+        return f"{comment}  {key}:{entries}"
+    return f"{comment}  {key}: {_yaml(value)}"
+
+
+def _yaml(value: Any) -> str:
+    """JSON is YAML, and keeps "no" and "1" as text."""
+    text = json.dumps(value, ensure_ascii=False)
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)

@@ -1,19 +1,21 @@
-"""List a dataset's clips and labels, and everything wrong with them, without opening a clip."""
+"""List a dataset's clips and labels, and everything wrong with them, without decoding a clip."""
 
-import os
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from earmark import settings
-from earmark.corpus import melaudis, walk
-from earmark.corpus.annotations import read_rows
+from earmark.corpus import classes, segments
 from earmark.corpus.clips import Clip, Listing
-from earmark.corpus.names import ARRAYS, AUDIO, folded, lookalikes, nfc, unprintable
-from earmark.errors import InputError
+from earmark.corpus.contents import Contents
+from earmark.corpus.layouts import audacity, folders, lists, melaudis, pattern, raven, table
+from earmark.corpus.names import ARRAYS, AUDIO, folded, lookalikes, unprintable
+from earmark.corpus.split_names import SplitNames
 
 _DEMO = {"table": "clips.csv", "encoding": "utf-8", "columns": settings.Columns(group="group")}
+_ANNOTATED = {"raven": raven.read, "audacity": audacity.read}
 
 
 def read(
@@ -23,18 +25,16 @@ def read(
     if dataset.kind == "demo":
         dataset = dataset.model_copy(update=_DEMO)
     suffixes = ARRAYS if dataset.kind == "arrays" else AUDIO
-    on_disk, faults = inventory(folder, skip)
-    samples = {name: file for name, file in on_disk.items() if name.lower().endswith(suffixes)}
-    if dataset.table and dataset.kind in ("table", "arrays", "demo"):
-        listing = read_rows(dataset, split.values, folder, on_disk)
-        if not listing.problems:
-            unlisted = samples.keys() - {clip.id for clip in listing.clips}
-            listing.leave_out(unlisted, f"not listed in {dataset.table}")
-        listing.notes += faults  # Any that a row needs is already a problem of that row.
+    contents, splits = Contents(folder, suffixes, skip, dataset.ignore), SplitNames(split.values)
+    tabled = bool(dataset.table) and dataset.kind in ("table", "arrays", "demo")
+    annotated = tabled or dataset.kind in _ANNOTATED
+    if annotated:
+        listing = _ANNOTATED.get(dataset.kind, table.read)(dataset, splits, contents)
+        _note_unlisted(listing, dataset, contents)
     else:
         by_name = dataset.kind == "melaudis"
-        listing = melaudis.from_names(samples) if by_name else _by_folder(samples)
-        listing.problems += faults
+        listing = (melaudis.read if by_name else folders.read)(dataset, splits, contents)
+        listing.problems += contents.faults
         listing.problems += [
             f"{own} holds clips, but a project keeps its own files under that name. "
             "Make the project in a folder outside the dataset."
@@ -42,10 +42,24 @@ def read(
             if own.parent == folder.resolve()
             and any(path.name.lower().endswith(suffixes) for path in own.glob("[!.]*"))
         ]
-        _note_other_files(listing, sorted(on_disk.keys() - samples.keys()), dataset.kind)
+        others = contents.on_disk.keys() - contents.samples.keys()
+        _note_other_files(listing, others - {name for _, name in dataset.lists}, dataset.kind)
         if dataset.table or dataset.columns != settings.Columns():
             listing.notes.append("No table is read, so dataset.table and columns have no effect.")
-    listing.clips.sort(key=lambda clip: clip.id)
+    listing.leave_out(contents.ignored, "dataset.ignore names them")
+    written = {clip.label for clip in listing.clips}
+    if dataset.columns.start or dataset.kind in _ANNOTATED:
+        segments.complete(listing, dataset, folder)
+    pattern.apply(listing, dataset, splits)
+    if dataset.classes and not listing.problems:  # A faulty row may be all that a class has.
+        written |= {clip.label for clip in listing.clips}
+        listing.problems += classes.unknown(dataset.classes, written - {""})
+    lists.apply(listing, dataset, contents)
+    classes.choose(listing, dataset.classes, from_cells=annotated)
+    listing.clips = [
+        replace(clip, group=clip.path) if clip.span and not clip.group else clip
+        for clip in sorted(listing.clips, key=lambda clip: clip.id)
+    ]
     _check_names(listing)
     if not listing.clips and not listing.problems:
         listing.problems.append(
@@ -55,50 +69,16 @@ def read(
     return listing
 
 
-def inventory(folder: Path, skip: Collection[Path] = ()) -> tuple[dict[str, str], list[str]]:
-    """Each file's id with its spelling on disk, and the faults met on the way."""
-    faults = []
-
-    def unreadable(name: str, error: OSError) -> None:
-        if not name:
-            raise InputError(f"{folder}: {error.strerror}. Set dataset.path to the clips' folder.")
-        faults.append(
-            f"{name!r} cannot be read ({error.strerror}). "
-            "Repair the link or the permissions, or remove it."
-        )
-
-    on_disk: dict[str, str] = {}
-    for file, _ in walk.files(folder, skip, unreadable):
-        # Names are UTF-8 whatever the locale, so that a cluster node finds the same ids.
-        name = file if file.isascii() else nfc(os.fsencode(file).decode(errors="surrogateescape"))
-        other = on_disk.setdefault(name, file)
-        if other != file:
-            raise InputError(
-                f"{folder}: {other!a} and {file!a} are one name, with an accent stored in two "
-                "ways. Rename or remove one."
-            )
-    return on_disk, faults
-
-
-def _by_folder(samples: Mapping[str, str]) -> Listing:
-    listing = Listing()
-    for name, file in samples.items():
-        if "/" in name:
-            top = name.partition("/")[0]
-            listing.clips.append(Clip(name, file, top.strip() or top))
-    listing.leave_out([name for name in samples if "/" not in name], "not in a class's folder")
-    labels = {clip.label for clip in listing.clips}
-    split_names = {value for _, values in settings.SplitValues() for value in values}
-    if len(labels) > 1 and set(map(folded, labels)) <= split_names:
-        listing.problems.append(
-            f"The folders {', '.join(sorted(labels))} look like splits, not classes. List the "
-            "clips in a table with file, label and split columns, and set dataset.columns.split."
-        )
-    return listing
+def _note_unlisted(listing: Listing, dataset: settings.Dataset, contents: Contents) -> None:
+    if not listing.problems:
+        listed = {clip.path for clip in (*listing.clips, *listing.eventless)}
+        why = f"not listed in {dataset.table}" if dataset.table else "no label file covers them"
+        listing.leave_out(contents.samples.keys() - listed, why)
+    listing.notes += contents.faults  # Any that a row needs is already a problem of that row.
 
 
 def _note_other_files(listing: Listing, names: Collection[str], kind: str) -> None:
-    counts = Counter(Path(name).suffix.lower() or "no extension" for name in names)
+    counts = Counter(Path(name).suffix.lower() or "no extension" for name in sorted(names))
     found = ", ".join(f"{count:,} with {suffix}" for suffix, count in counts.most_common(8))
     wanted = ".npy arrays" if kind == "arrays" else "audio in a format that is read"
     listing.leave_out(names, f"not {wanted} ({found})")
@@ -123,7 +103,7 @@ def _check_names(listing: Listing) -> None:
         shown = (f"{label!r} ({counts[label]:,}, such as {example[label]!r})" for label in alike)
         listing.problems.append(
             f"The labels {' and '.join(shown)} differ only in case, spacing or punctuation. "
-            "Spell them alike, or give them distinct names."
+            "Spell them alike, or merge them under dataset.classes."
         )
     if groups := lookalikes({clip.group for clip in clips}):
         listing.notes.append(

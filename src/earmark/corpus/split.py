@@ -8,8 +8,11 @@ from earmark.corpus.clips import Clip
 from earmark.settings import Split
 
 
-def relatives(clips: Sequence[Clip], audio: Mapping[str, str]) -> dict[str, str]:
-    """Each clip's family: the smallest id that shared groups or audio hashes connect it to."""
+def relatives(clips: Sequence[Clip], *hashes: Mapping[str, str]) -> dict[str, str]:
+    """Each clip's family: the smallest id that shared groups or equal hashes connect it to.
+
+    Each of `hashes` gives one sort of hash by clip id, such as of the bytes or of the features.
+    """
     parent = {clip.id: clip.id for clip in clips}
 
     def root(name: str) -> str:
@@ -18,9 +21,9 @@ def relatives(clips: Sequence[Clip], audio: Mapping[str, str]) -> dict[str, str]
             name = parent[name]
         return name
 
-    first: dict[tuple[str, str], str] = {}
+    first: dict[tuple[int, str], str] = {}
     for clip in clips:
-        for bond in (("group", clip.group), ("audio", audio.get(clip.id, ""))):
+        for bond in enumerate((clip.group, *(each.get(clip.id, "") for each in hashes))):
             if bond[1] and first.setdefault(bond, clip.id) != clip.id:
                 low, high = sorted((root(first[bond]), root(clip.id)))
                 parent[high] = low
@@ -30,7 +33,7 @@ def relatives(clips: Sequence[Clip], audio: Mapping[str, str]) -> dict[str, str]
 def assign(
     clips: Sequence[Clip], family: Mapping[str, str], settings: Split, kept: Mapping[str, str]
 ) -> dict[str, str]:
-    """Each clip's split: the table's, or else the approved one in `kept`, or else a new one."""
+    """Each clip's split: its own, or else the approved one in `kept`, or else a new one."""
     unit = family if settings.method == "grouped" else {clip.id: clip.id for clip in clips}
     splits = {clip.id: clip.split or kept.get(clip.id, "") for clip in clips}
     # Where a family already spans splits, newcomers go to the earliest, never leaking into test.
@@ -70,9 +73,9 @@ def split_problems(clips: Sequence[Clip], splits: Mapping[str, str]) -> list[str
 
 def _why(members: Sequence[Clip]) -> str:
     if len(members) == 1:
-        return f"its only clip is {members[0].id!r}. Add clips, or remove the class."
+        return f"its only clip is {members[0].id!r}. Add clips, or see dataset.classes."
     if all(clip.split for clip in members):
-        return "the table's split puts none there. Correct that column or split.values."
+        return "the dataset's own split puts none there. Correct that, or split.values."
     if members[0].group and len({clip.group for clip in members}) == 1:
         return (
             f"its {len(members):,} clips are all in the group {members[0].group!r}. "

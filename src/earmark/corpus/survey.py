@@ -1,132 +1,156 @@
 """Look at a folder or a table, and work out the dataset settings that read it."""
 
 import re
+import shlex
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+
+from pydantic import ValidationError
 
 from earmark import settings
-from earmark.corpus import guess, melaudis
-from earmark.corpus.annotations import Locator, cell_text
-from earmark.corpus.clips import Listing
-from earmark.corpus.names import ARRAYS, AUDIO, nfc
-from earmark.corpus.reading import inventory, read
-from earmark.corpus.table import WORKBOOKS, open_table
+from earmark.corpus import structure
+from earmark.corpus.clips import Listing, counted
+from earmark.corpus.contents import Contents
+from earmark.corpus.layouts import audacity, folders, lists, melaudis, pattern, raven, table
+from earmark.corpus.names import ARRAYS, AUDIO, folded, nfc, some
+from earmark.corpus.reading import read
+from earmark.corpus.search import Fields, Hints, Search, label_files
+from earmark.corpus.table import numbered_lines, read_text
 from earmark.errors import InputError
 
-_TABLES = (".csv", ".tsv", ".xls", ".ods", *WORKBOOKS)
-_TRIED_TABLES = 20
+_LAYOUTS = raven, audacity, table, melaudis
 
 
-def survey(path: Path, skip: Collection[Path] = ()) -> tuple[dict[str, Any], Listing]:
-    """The fields of `settings.Dataset` that need writing, and what reading with them gives."""
-    path = path.absolute() if path.is_symlink() else path.resolve()
-    notes: list[str] = []
-    if path.is_dir():
-        folder, fields = path, _folder(path, skip, notes)
-    elif path.is_file() and not path.name.lower().endswith(AUDIO + ARRAYS):
-        folder, fields = _named_table(path, skip, notes)
-    else:
-        cause = "is a single clip" if path.exists() else "does not exist"
-        raise InputError(f"{path} {cause}. Pass the dataset's folder, or its annotation table.")
+def survey(
+    path: Path, skip: Collection[Path] = (), hints: Hints | None = None
+) -> tuple[Fields, Listing]:
+    """The fields of `settings.Dataset` that need writing, and what reading with them gives.
+
+    Raises InputError, with what to pass, wherever going on would be a guess.
+    """
+    hints = hints or Hints()
+    search = _search(path.absolute() if path.is_symlink() else path.resolve(), skip, hints)
+    folder = search.contents.folder
+    found = next(filter(None, (layout.recognise(search) for layout in _LAYOUTS)), None)
+    if search.named and not found:
+        raise InputError(search.why[search.named])
+    found = found or folders.recognise(search)
+    found |= pattern.recognise(search, found)
+    if "split" not in found.get("columns", {}):
+        found |= lists.recognise(search)
     name = re.sub(r"[^\w .-]+", "-", nfc(folder.name)).strip(" .-")[:100] or "dataset"
-    fields = {"name": name, "kind": fields["kind"], "path": str(folder)} | fields
-    listing = read(settings.Dataset(**fields), settings.Split(), folder, skip)
-    listing.notes[:0] = notes
+    fields = {"name": name, "kind": found["kind"], "path": str(folder)} | found
+    passed = {"background": hints.background, "ignore": list(hints.ignore)}
+    passed["encoding"] = None if hints.encoding == "utf-8" else hints.encoding
+    fields |= {key: value for key, value in passed.items() if value}
+    listing = read(checked(fields), settings.Split(), folder, skip)
+    _refuse_unused(search, listing)
+    _refuse_idle_options(hints, fields)
+    listing.notes[:0] = search.notes
+    _look_at_names(search, fields, listing)
     return fields, listing
 
 
-def _samples(on_disk: dict[str, str]) -> dict[str, str]:
-    return {name: file for name, file in on_disk.items() if name.lower().endswith(AUDIO + ARRAYS)}
+def checked(fields: Fields) -> settings.Dataset:
+    """The settings, or an InputError if the options that were passed do not go together."""
+    try:
+        return settings.Dataset(**fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = " ".join([*map(str, first["loc"]), first["msg"].removeprefix("Value error, ")])
+        raise InputError(f"These options cannot be used: {cause}. Change or drop one.") from None
 
 
-def _named_table(
-    table: Path, skip: Collection[Path], notes: list[str]
-) -> tuple[Path, dict[str, Any]]:
-    folder = table.parent
-    samples = _samples(inventory(folder, skip)[0])
+def _search(path: Path, skip: Collection[Path], hints: Hints) -> Search:
+    if not path.exists() or (path.is_file() and path.name.lower().endswith(AUDIO + ARRAYS)):
+        cause = "is a single clip" if path.exists() else "does not exist"
+        raise InputError(f"{path} {cause}. Pass the dataset's folder, or its annotation table.")
+    folder = path if path.is_dir() else path.parent
+    contents = Contents(folder, AUDIO + ARRAYS, skip, hints.ignore)
     # A table in meta/ or metadata/ has its clips next door. A whole home or disk is no dataset.
-    if not samples and folder.parent not in (Path.home(), *Path.home().parents):
-        folder = folder.parent
-        samples = _samples(inventory(folder, skip)[0])
-    if fields := _table(table, folder, samples, notes):
-        return folder, fields
-    raise InputError(
-        f"{table}: no column names the audio or .npy files under {folder}. Put the table in the "
-        "clips' folder, with a header row and a column of their paths."
-    )
+    homes = Path.home(), *Path.home().parents
+    if not contents.samples and folder != path and folder.parent not in homes:
+        contents = Contents(folder.parent, AUDIO + ARRAYS, skip, hints.ignore)
+    search = Search(contents, hints, label_files(contents))
+    if not contents.samples:
+        table.recognise(search)  # It may find that the tables hold web addresses.
+        addresses = [why for why in search.why.values() if "web addresses" in why]
+        none = f"{folder} holds no audio or .npy files. Pass the folder of the clips."
+        raise InputError("\n".join([none, *addresses[:1]]))
+    if folder != path:
+        search.named = nfc(path.relative_to(contents.folder).as_posix())
+        others = search.unused - {search.named}
+        search.unused = {search.named} | {name for name in others if lists.split_of(name, contents)}
+        if others := others - search.unused:
+            search.notes.append(f"Not used, as you named another table: {some(sorted(others))}.")
+    return search
 
 
-def _folder(folder: Path, skip: Collection[Path], notes: list[str]) -> dict[str, Any]:
-    on_disk = inventory(folder, skip)[0]
-    samples = _samples(on_disk)
-    if not samples:
-        raise InputError(f"{folder} holds no audio or .npy files. Pass the folder of the clips.")
-    tables = [file for name, file in on_disk.items() if name.lower().endswith(_TABLES)]
-    usable, faults = {}, []
-    for file in sorted(tables, key=lambda file: (file.count("/"), file))[:_TRIED_TABLES]:
-        remarks: list[str] = []
-        try:
-            if fields := _table(folder / file, folder, samples, remarks):
-                usable[file] = fields, remarks
-            else:
-                notes.append(f"{file} is not used: none of its columns names these clips.")
-        except InputError as error:
-            faults.append(str(error))
-    if len(usable) > 1:
-        raise InputError(
-            f"{folder} has several annotation tables: {', '.join(usable)}. Pass the one to use, "
-            "or join them into one with a split column."
+def _refuse_unused(search: Search, listing: Listing) -> None:
+    """Going on without a label file could mean going on without the real labels."""
+    labels = {folded(clip.label) for clip in listing.clips}
+    vocabularies = {name for name in search.unused if _lists_classes(name, labels, search)}
+    if vocabularies:
+        search.notes.append(
+            f"Not used, as it only lists the classes: {some(sorted(vocabularies))}."
         )
-    for fields, remarks in usable.values():
-        notes += remarks + [f"Not used: {fault}" for fault in faults]
-        return fields
-    if faults:  # Going on by folder names could ignore the real labels.
-        raise InputError("\n".join([*faults, "If that is no annotation table, move it away."]))
-    return {"kind": _kind_without_table(folder, list(samples))}
-
-
-def _kind_without_table(folder: Path, names: list[str]) -> str:
-    bases = (name.rpartition("/")[2] for name in names)
-    matches = [bool(melaudis.NAME.match(base)) for base in bases if not base.startswith("BG_")]
-    if 2 * sum(matches) > len(matches):
-        return "melaudis"
-    nested = [name for name in names if "/" in name]
-    tops = {name.partition("/")[0] for name in nested}
-    if len(tops) < 2:
-        inside = f"If the class folders are in {folder / min(tops)}, pass that. " if tops else ""
-        raise InputError(
-            f"{folder} has neither a folder for each class nor a table that names its clips. "
-            f"{inside}To give labels, add a CSV with file and label columns."
-        )
-    arrays = sum(name.lower().endswith(ARRAYS) for name in nested)
-    if 0 < arrays < len(nested):
-        raise InputError(
-            f"{folder} holds both audio and .npy files. Move one sort away, or write the config "
-            "yourself, with dataset.kind set to folders or arrays."
-        )
-    return "arrays" if arrays else "folders"
-
-
-def _table(
-    path: Path, folder: Path, samples: dict[str, str], notes: list[str]
-) -> dict[str, Any] | None:
-    """The settings that read this table, or None if it does not name the samples."""
-    table = open_table(path, guess.KNOWN, "utf-8", None)
-    titles = [(at, title) for at, title in enumerate(table.header) if title]
-    records = [
-        {title: cell_text(cells[at]) if at < len(cells) else "" for at, title in titles}
-        for _, cells in table.rows
+    if not (unused := sorted(search.unused - vocabularies)):
+        return
+    causes = list(dict.fromkeys(search.why[n] for n in unused if n in search.why))
+    suffixes = {Path(name).suffix for name in unused}
+    used = search.contents.on_disk.keys() - set(unused)
+    if len(unused) > 3 and all(suffixes) and not any(n.endswith(tuple(suffixes)) for n in used):
+        globs = [f"*{suffix}" for suffix in sorted(suffixes)]
+    else:
+        globs = unused[:10]
+    lines = [
+        f"{search.contents.folder} has {counted(unused, 'file')} that may hold labels, which the "
+        f"config would not use: {some(unused, 5)}.",
+        *causes[:5],
+        "If that does not matter, pass: " + " ".join(f"--ignore {shlex.quote(g)}" for g in globs),
     ]
-    found = guess.file_column(path, records, Locator(folder, samples))
-    if found is None:
-        return None
-    file, example = found
-    if any(title.lower().endswith(AUDIO + ARRAYS) for title in table.header):
-        raise InputError(f"{path} has no header. Add a first row of names, such as file,label.")
-    return {
-        "kind": "arrays" if example.lower().endswith(ARRAYS) else "table",
-        "table": path.relative_to(folder).as_posix(),
-        **({"sheet": table.sheet} if table.sheet else {}),
-        "columns": {"file": file} | guess.other_columns(path, records, file, notes.append),
-    }
+    if not causes:
+        lines.insert(1, "docs/datasets.md shows the tables and label files that can be read.")
+    raise InputError("\n".join(lines))
+
+
+def _lists_classes(name: str, labels: Collection[str], search: Search) -> bool:
+    """Whether a file has about one line for each class, and names them all but no clip."""
+    with suppress(InputError):
+        lines = numbered_lines(read_text(search.contents.path(name), search.hints.encoding))
+        if len(labels) > 1 and len(labels) <= len(lines) <= len(labels) + 1:
+            cells = [cell for _, line in lines for cell in re.split(r'[,;\t|"]', line)]
+            names_clips = any(cell.strip().lower().endswith(AUDIO + ARRAYS) for cell in cells)
+            return not names_clips and set(labels) <= set(map(folded, cells))
+    return False
+
+
+def _refuse_idle_options(hints: Hints, fields: Fields) -> None:
+    given = [role for role in ("file", "label", "start", "end") if getattr(hints, role)]
+    given += ["group"] if hints.group not in (None, "none") else []
+    if given and "columns" not in fields:
+        raise InputError(
+            f"--{given[0]} names a column, but no table was found. Pass the table in place of the "
+            "folder, or use --pattern for what the files' names hold."
+        )
+
+
+def _look_at_names(search: Search, fields: Fields, listing: Listing) -> None:
+    """Say what the paths seem to hold. Stop if nothing else gives the classes."""
+    clips, folder = listing.clips, search.contents.folder
+    by_folder = fields["kind"] in ("folders", "arrays") and not {"table", "pattern"} & fields.keys()
+    if by_folder and len({clip.label for clip in clips}) < 2:
+        names = sorted(search.contents.samples)
+        tops = {name.partition("/")[0] for name in names if "/" in name}
+        inside = f"If the class folders are in {folder / min(tops)}, pass that. " if tops else ""
+        lines = [
+            f"{folder} has neither a folder for each class nor a table that names its clips. "
+            f"{inside}To give labels, add a CSV with file and label columns, or pass --pattern.",
+            structure.describe(names, None),
+        ]
+        raise InputError("\n".join(filter(None, lines)))
+    if clips and all(clip.group in ("", clip.path) for clip in clips):
+        labels = {clip.path: "" if clip.span else clip.label for clip in clips}
+        if seen := structure.describe(list(labels), list(labels.values())):
+            listing.notes.append(seen)

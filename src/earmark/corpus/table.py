@@ -1,4 +1,4 @@
-"""Turn a CSV, TSV or xlsx file, as people keep them, into a header and numbered rows of text."""
+"""Turn a CSV, TSV, JSON Lines or xlsx file, as people keep them, into a header and rows of text."""
 
 import csv
 import io
@@ -12,14 +12,18 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from earmark.corpus import json_rows
 from earmark.corpus.names import folded, nfc
 from earmark.errors import InputError, nearest
+from earmark.features.headers import require_content
 
 MAX_BYTES = 256 * 2**20
 MAX_ROWS = 2**20
 MAX_CELLS = 50_000_000
 HEADER_WITHIN = 50
 WORKBOOKS = (".xlsx", ".xlsm")
+JSON = (".jsonl", ".ndjson", ".json")
+UNREAD = (".xls", ".ods", ".numbers", ".parquet", ".arrow", ".feather")
 
 Row = tuple[int, Sequence[str]]
 
@@ -33,6 +37,10 @@ class Table:
     header: list[str]
     rows: Iterator[Row]
     sheet: str | None = None
+
+    def has(self, name: str) -> bool:
+        """Whether there is a column `name`, whatever its case and spacing."""
+        return folded(name) in map(folded, self.header)
 
     def column(self, name: str, setting: str) -> int:
         """The position of the column `name`, whatever its case and spacing."""
@@ -56,8 +64,10 @@ def open_table(path: Path, wanted: Collection[str], encoding: str, sheet: str | 
         _check_size(path, path.stat().st_size)
         if path.suffix.lower() in WORKBOOKS:
             sheet, at, rows = _workbook(path, keys, sheet)
-        elif path.suffix.lower() in (".xls", ".ods", ".numbers"):
+        elif path.suffix.lower() in UNREAD:
             raise InputError(f"{path}: this format is not read. Save it as .xlsx or as CSV.")
+        elif path.suffix.lower() in JSON:
+            sheet, at, rows = None, 0, json_rows.read(path, read_text(path, encoding), MAX_CELLS)
         else:
             sheet, (at, rows) = None, _delimited(path, keys, encoding)
     except OSError as error:
@@ -109,8 +119,7 @@ def _find_header(top: Sequence[Sequence[str]], keys: set[str]) -> tuple[tuple[in
 
 def _delimited(path: Path, keys: set[str], encoding: str) -> tuple[int, Iterator[Row]]:
     """The header's position, and every row. The separator is the one that gives the best header."""
-    text = _text(path, encoding)
-    _check_rows(path, max(text.count("\n"), text.count("\r")))
+    text = read_text(path, encoding)
     declared = re.match(r'"?sep=([^\r\n"])"?\W*?[\r\n]', text, re.IGNORECASE)
     lines = io.StringIO(text, newline="")
     first = list(islice(lines, HEADER_WITHIN))
@@ -125,17 +134,31 @@ def _delimited(path: Path, keys: set[str], encoding: str) -> tuple[int, Iterator
     return found[delimiter][1], _records(path, lines, delimiter)
 
 
-def _text(path: Path, encoding: str) -> str:
+def read_text(path: Path, encoding: str) -> str:
+    """The text of a table, a list or a label file, within the limits on size and on lines."""
     advice = "Save it as UTF-8, or set dataset.encoding, such as cp1252 or utf-16."
     try:
-        text = path.read_bytes().decode(encoding)
+        _check_size(path, path.stat().st_size)
+        data = path.read_bytes()
+        if data:
+            require_content(data, str(path))
+        text = data.decode(encoding)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check its name in the config.") from error
     except LookupError as error:
         raise InputError(f"dataset.encoding: {encoding!r} is not an encoding. {advice}") from error
     except UnicodeError as error:
         raise InputError(f"{path} is not {encoding} text ({error}). {advice}") from error
     if "\0" in text:
         raise InputError(f"{path} is not {encoding} text (it holds NUL bytes). {advice}")
+    _check_rows(path, max(text.count("\n"), text.count("\r")))
     return text.removeprefix("\ufeff").removesuffix("\x1a")
+
+
+def numbered_lines(text: str) -> list[tuple[int, str]]:
+    """The lines that are not blank, with the numbers that an editor shows."""
+    lines = enumerate(io.StringIO(text, newline=None), 1)
+    return [(number, line.rstrip("\n")) for number, line in lines if line.strip(" \t,;\xa0\n")]
 
 
 def _records(path: Path, lines: Iterable[str], delimiter: str) -> Iterator[Row]:

@@ -16,7 +16,7 @@ from earmark.trust.manifest import Sample
 from earmark.trust.memo import Memo
 
 _FEATURE_SETTINGS = "features", "dataset.seconds"
-SPLIT_SETTINGS = "split", "dataset.columns.group", "dataset.columns.split"
+SPLIT_SETTINGS = "split", "dataset.columns.group", "dataset.columns.split", "dataset.pattern"
 
 
 @dataclass(frozen=True)
@@ -43,13 +43,13 @@ def ingest(
     Clips that cannot be used are left out, and added to the listing's problems. `approved_splits`
     gives, by id, the clips that must stay where they are. Only `write` stores new shards.
     """
-    paths = {clip.id: f"{folder}/{clip.file}" for clip in listing.clips}
+    sources = {clip.id: build.Source(f"{folder}/{clip.file}", clip.span) for clip in listing.clips}
 
     code = build.code_digest()
     key = {"shards": settings.dataset.name, "code": code, **settings.flat(*_FEATURE_SETTINGS)}
     index = memo.get(key)
     known = shards.load_index(index) if index else []
-    built = build.update(known, paths, settings, memo.store if write else None, threads)
+    built = build.update(known, sources, settings, memo.store if write else None, threads)
     if write and built.shards != known:
         memo.put(key, shards.dump_index(built.shards))
     audio, usable = built.audio, _of_one_shape(built)
@@ -57,17 +57,19 @@ def ingest(
     listing.notes += built.notes[:10]
     if len(built.notes) > 10:
         listing.notes.append(f"So are {len(built.notes) - 10:,} more shards.")
-    features = {a: f for shard in usable for a, f in zip(shard.audio, shard.features, strict=True)}
+    by_key = {k: f for shard in usable for k, f in zip(shard.audio, shard.features, strict=True)}
+    features = {name: by_key[key] for name, key in built.keys.items() if key in by_key}
 
-    clips = [clip for clip in listing.clips if audio.get(clip.id) in features]
-    family = split.relatives(clips, audio)
+    clips = [clip for clip in listing.clips if clip.id in features]
+    # Silence is the same everywhere, so it shows no common origin.
+    silence = _featureless(usable)
+    sounds = {name: digest for name, digest in features.items() if digest not in silence}
+    family = split.relatives(clips, audio, sounds)
     splits = split.assign(clips, family, settings.split, approved_splits)
     if clips:
         listing.problems += split.split_problems(clips, splits) + _unknown_classes(clips, settings)
-    listing.notes += _conflicts(clips, audio)
-    samples = [
-        Sample(c.id, c.label, splits[c.id], audio[c.id], features[audio[c.id]]) for c in clips
-    ]
+    listing.notes += _conflicts(clips, features)
+    samples = [Sample(c.id, c.label, splits[c.id], audio[c.id], features[c.id]) for c in clips]
     made_with = {
         "settings": settings.flat(*_FEATURE_SETTINGS, *SPLIT_SETTINGS),
         "code": code,
@@ -80,8 +82,8 @@ def ingest(
 
 def _of_one_shape(built: build.Built) -> list[Shard]:
     """The shards of the commonest shape. Every clip of another shape is a problem."""
-    shape_of = {audio: tuple(shard.shape) for shard in built.shards for audio in shard.audio}
-    shapes = {name: shape_of[audio] for name, audio in built.audio.items() if audio in shape_of}
+    shape_of = {key: tuple(shard.shape) for shard in built.shards for key in shard.audio}
+    shapes = {name: shape_of[key] for name, key in built.keys.items() if key in shape_of}
     counts = Counter(shapes.values())
     usual = max(sorted(counts), key=counts.__getitem__, default=())
     built.problems += sorted(
@@ -90,6 +92,16 @@ def _of_one_shape(built: build.Built) -> list[Shard]:
         if shape != usual
     )
     return [shard for shard in built.shards if tuple(shard.shape) == usual]
+
+
+def _featureless(found: Sequence[Shard]) -> set[str]:
+    """The hashes of features that have one value throughout."""
+    return {
+        digest
+        for shard in found
+        for digest, low, high in zip(shard.features, shard.darkest, shard.brightest, strict=True)
+        if low == high
+    }
 
 
 def _unknown_classes(clips: Sequence[Clip], settings: Settings) -> list[str]:
@@ -101,10 +113,10 @@ def _unknown_classes(clips: Sequence[Clip], settings: Settings) -> list[str]:
     ]
 
 
-def _conflicts(clips: Sequence[Clip], audio: Mapping[str, str]) -> list[str]:
+def _conflicts(clips: Sequence[Clip], features: Mapping[str, str]) -> list[str]:
     copies = defaultdict(list)
     for clip in clips:
-        copies[audio[clip.id]].append(clip)
+        copies[features[clip.id]].append(clip)
     lines = [
         ", ".join(f"{clip.id} ({clip.label})" for clip in alike[:10])
         for alike in copies.values()

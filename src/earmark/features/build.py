@@ -3,18 +3,21 @@
 import hashlib
 import io
 import os
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from earmark import code, files, parallel
-from earmark.errors import DigestError, InputError
-from earmark.features import decode, shards
+from earmark.errors import InputError
+from earmark.features import content, decode, shards
 from earmark.features.extract import Extractor
+from earmark.features.recording import Recording, Span
 from earmark.features.shards import Shard
 from earmark.progress import Progress
 from earmark.settings import Settings
@@ -49,71 +52,130 @@ def read_clip(path: Path | str, name: str, digest: str | None = None) -> bytes:
                 )
             data = stream.read()
     except OSError as error:
-        raise InputError(
-            f"{name} cannot be read ({error.strerror}). Check the path and its permissions."
-        ) from None
+        raise content.unreadable(name, error) from None
     if digest and files.sha256(data) != digest:
-        raise DigestError(f"{name} has changed since it was hashed. See `earmark diff`.")
+        raise content.changed(name)
     return data
+
+
+class Source(NamedTuple):
+    """Where a clip's audio is: a whole file, or a span of one."""
+
+    path: str
+    span: Span | None = None
 
 
 @dataclass
 class Built:
-    audio: dict[str, str] = field(default_factory=dict)  # each clip's hash, by id
+    audio: dict[str, str] = field(default_factory=dict)  # the hash of each clip's file, by id
+    keys: dict[str, str] = field(default_factory=dict)  # what shards know each clip by, by id
     shards: list[Shard] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
+@dataclass
+class _Reader:
+    """Reads batches of clips. Clips whose keys are in `skip` are only hashed."""
+
+    sources: Mapping[str, Source]
+    settings: Settings
+    store: Store | None
+    hashed: Mapping[str, str]  # the hashes that files must still have, by clip id
+
+    @cached_property
+    def extract(self) -> Extractor:
+        return extractor(self.settings)
+
+    def read(self, batch: Sequence[str], skip: Container[str]) -> Built:
+        found, arrays = Built(), dict[str, NDArray[Any]]()
+        features = self._segments if self.sources[batch[0]].span else self._files
+        for key, array in features(batch, skip, found):
+            arrays[key] = array
+            if len(arrays) * array.nbytes >= shards.MAX_BYTES or len(arrays) == shards.MAX_CLIPS:
+                found.shards += shards.write(self.store, arrays)
+                arrays.clear()
+        found.shards += shards.write(self.store, arrays)
+        return found
+
+    def _files(
+        self, batch: Sequence[str], skip: Container[str], found: Built
+    ) -> Iterator[tuple[str, NDArray[Any]]]:
+        extract = self.extract  # Bad feature settings are no one clip's problem.
+        for name in batch:
+            try:
+                data = read_clip(self.sources[name].path, name, self.hashed.get(name))
+                key = found.keys[name] = found.audio[name] = files.sha256(data)
+                if key not in skip:
+                    yield key, extract(data, name)
+            except InputError as error:
+                found.problems.append(str(error))
+
+    def _segments(
+        self, batch: Sequence[str], skip: Container[str], found: Built
+    ) -> Iterator[tuple[str, NDArray[Any]]]:
+        extract = self.extract
+        for path, names in _by_file(batch, self.sources).items():
+            spans = {span: name for name in names if (span := self.sources[name].span)}
+            title = names[0].rpartition("#t=")[0]
+            try:
+                recording = Recording(path, title)
+                digest = recording.sha256()
+                if self.hashed.get(names[0], digest) != digest:
+                    raise content.changed(title)
+                found.audio |= dict.fromkeys(names, digest)
+                found.keys |= {name: f"{digest}{span}" for span, name in spans.items()}
+                if new := [span for span, name in spans.items() if found.keys[name] not in skip]:
+                    for span, wave, rate in recording.cut(new, extract.seconds):
+                        yield found.keys[spans[span]], extract.spectrogram(extract.fit(wave, rate))
+            except InputError as error:
+                found.problems.append(str(error))
+
+
+def _by_file(names: Iterable[str], sources: Mapping[str, Source]) -> dict[str, list[str]]:
+    by_path = defaultdict(list)
+    for name in names:
+        by_path[sources[name].path].append(name)
+    return by_path
+
+
+def _batches(sources: Mapping[str, Source]) -> list[list[str]]:
+    """About a shard's worth of clips to each, with all of a recording's segments in one."""
+    batches: list[list[str]] = []
+    for names in _by_file(sources, sources).values():
+        if not batches or len(batches[-1]) + len(names) > shards.MAX_CLIPS:
+            batches.append([])
+        batches[-1] += names
+    return batches
+
+
 def update(
     known: Sequence[Shard],
-    paths: Mapping[str, str],
+    sources: Mapping[str, Source],
     settings: Settings,
     store: Store | None,
     workers: int,
 ) -> Built:
-    """Hash the clips in `paths`, given by id, and compute the features that no shard holds.
+    """Hash the clips in `sources`, given by id, and compute the features that no shard holds.
 
-    With no store, shards are neither checked nor written.
+    The clips are all whole files or all segments. With no store, shards are neither checked nor
+    written.
     """
-    built, progress = Built(), Progress("clips read:", len(paths))
-    names, covered = list(paths), {audio for shard in known for audio in shard.audio}
+    built, progress = Built(), Progress("clips read:", len(sources))
+    reader = _Reader(sources, settings, store, built.audio)
 
-    def read(batch: Sequence[str], skip: Container[str] = covered) -> Built:
-        found, extract, arrays = Built(), None, dict[str, NDArray[Any]]()
-        for name in batch:
-            try:
-                data = read_clip(paths[name], name, built.audio.get(name))
-                digest = found.audio[name] = files.sha256(data)
-            except InputError as error:
-                found.problems.append(str(error))
-                continue
-            if digest in skip:
-                continue
-            extract = extract or extractor(settings)
-            try:
-                arrays[digest] = extract(data, name)
-            except InputError as error:
-                found.problems.append(str(error))
-                continue
-            if len(arrays) * arrays[digest].nbytes >= shards.MAX_BYTES:
-                found.shards += shards.write(store, arrays)
-                arrays.clear()
-        found.shards += shards.write(store, arrays)
-        return found
-
-    def gather(work: Callable[[list[str]], Built], batches: list[list[str]]) -> None:
-        for found in parallel.in_processes(work, batches, workers):
+    def gather(batches: list[list[str]], skip: Container[str]) -> None:
+        for found in parallel.in_processes(partial(reader.read, skip=skip), batches, workers):
             built.audio |= found.audio
+            built.keys |= found.keys
             built.shards += found.shards
             built.problems += found.problems
             progress.reach(len(built.audio))
 
-    size = shards.MAX_CLIPS
-    gather(read, [names[start : start + size] for start in range(0, len(names), size)])
+    gather(_batches(sources), skip={key for shard in known for key in shard.audio})
 
-    with_audio, rebuilds = {digest: name for name, digest in built.audio.items()}, []
-    wanted = [shard for shard in known if not with_audio.keys().isdisjoint(shard.audio)]
+    with_key, rebuilds = {key: name for name, key in built.keys.items()}, []
+    wanted = [shard for shard in known if not with_key.keys().isdisjoint(shard.audio)]
     whole = parallel.in_threads(lambda s: not store or store.holds(s.sha256), wanted, workers)
     for shard, is_whole in zip(wanted, whole, strict=True):
         if is_whole or not store:
@@ -122,7 +184,7 @@ def update(
         fault = "damaged" if store.path(shard.sha256).exists() else "missing"
         built.notes.append(f"The shard {shard.sha256} was {fault}. It is rebuilt from the audio.")
         store.set_aside(shard.sha256)
-        rebuilds.append([with_audio[audio] for audio in shard.audio if audio in with_audio])
-    gather(lambda batch: read(batch, skip=()), rebuilds)
+        rebuilds.append([with_key[key] for key in shard.audio if key in with_key])
+    gather(rebuilds, skip=())
     built.shards.sort(key=lambda shard: (shard.sha256, shard.audio))
     return built

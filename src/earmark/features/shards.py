@@ -31,7 +31,7 @@ class Shard:
     offset: int  # of the first clip's values in the file
     dtype: str
     shape: list[int]  # of one clip
-    audio: list[str]
+    audio: list[str]  # each clip's key: its file's hash, followed by its times if it is a segment
     features: list[str]
     darkest: list[float]
     brightest: list[float]

@@ -5,7 +5,11 @@ from collections import defaultdict
 from collections.abc import Mapping
 from decimal import Decimal
 
+from earmark import settings
 from earmark.corpus.clips import Clip, Listing
+from earmark.corpus.contents import Contents
+from earmark.corpus.search import Fields, Search
+from earmark.corpus.split_names import SplitNames
 
 CLIP_SECONDS = 2
 LABELS = {
@@ -20,6 +24,18 @@ NAME = re.compile(
     r"(?P<day>\d{4}-\d\d-\d\d)_(?P<hour>\d+)-(?P<minute>\d+)-(?P<second>\d+(?:\.\d+)?)"
     r"-(?P<site>[^_]+)_[A-Z]+_(?:NoV|(?P<count>\d+)V-(?P<vehicle>[^_]+))_"
 )
+
+
+def recognise(search: Search) -> Fields | None:
+    """Most names, apart from those of background noise, are MELAUDIS's."""
+    bases = (name.rpartition("/")[2] for name in search.contents.samples)
+    matches = [bool(NAME.match(base)) for base in bases if not base.startswith("BG_")]
+    return {"kind": "melaudis"} if 2 * sum(matches) > len(matches) else None
+
+
+def read(dataset: settings.Dataset, splits: SplitNames, contents: Contents) -> Listing:
+    """The single-vehicle clips, with those that overlap in time in one group."""
+    return from_names(contents.samples)
 
 
 def from_names(audio: Mapping[str, str]) -> Listing:
