@@ -63,7 +63,7 @@ def test_a_seed_gives_the_same_split_in_every_release():
 def test_families_stay_whole_in_any_row_order(clips, random):
     splits, family = split_of(clips), relatives(clips, {})
     assert all(splits[name] == splits[family[name]] for name in splits)
-    assert related_share(splits, family) == 0
+    assert not related_share(splits, family)
     assert split_of(random.sample(clips, len(clips))) == splits
 
 
@@ -88,7 +88,7 @@ def test_approved_clips_never_move_and_newcomers_join_their_family(clips, old):
     splits = split_of(relabelled, kept | {"removed": "test"})
     assert splits.keys() == {clip.id for clip in clips}
     assert splits.items() >= kept.items()
-    assert related_share(splits, relatives(clips, {})) == 0
+    assert not related_share(splits, relatives(clips, {}))
 
 
 def test_newcomers_fill_the_strata():
@@ -129,3 +129,10 @@ def test_real_uneven_groups_come_near_the_targets(real_data):
     for seed, label in product(range(3), ("bus", "car", "tram")):
         found = counts(clips, split_of(clips, seed=seed), label)
         assert [n / sum(found) for n in found] == pytest.approx([*TARGETS.values()], abs=0.03)
+
+
+def test_leakage_is_unknown_while_a_test_clip_has_neither_group_nor_relative():
+    splits = {"a": "train", "b": "test", "c": "test"}
+    family = {"a": "a", "b": "a", "c": "c"}
+    assert related_share(splits, family, ungrouped={"a", "b"}) == 0.5
+    assert related_share(splits, family, ungrouped={"c"}) is None

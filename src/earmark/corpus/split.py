@@ -1,7 +1,7 @@
 """Which clips are related, and which of train, val and test each clip belongs to."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from earmark.corpus.balance import PERCENT, deal
 from earmark.corpus.clips import Clip
@@ -87,8 +87,15 @@ def _why(members: Sequence[Clip]) -> str:
     )
 
 
-def related_share(splits: Mapping[str, str], family: Mapping[str, str]) -> float:
-    """The share of test clips that have a relative in train."""
+def related_share(
+    splits: Mapping[str, str], family: Mapping[str, str], ungrouped: Container[str] = ()
+) -> float | None:
+    """The share of test clips that have a relative in train.
+
+    It is None if that is not known: a clip with no group may have relatives that nothing shows.
+    """
     trained = {family[name] for name, split in splits.items() if split == "train"}
-    related = [family[name] in trained for name, split in splits.items() if split == "test"]
-    return sum(related) / len(related) if related else 0.0
+    related = {name: family[name] in trained for name, split in splits.items() if split == "test"}
+    if not related or any(name in ungrouped and not known for name, known in related.items()):
+        return None
+    return sum(related.values()) / len(related)

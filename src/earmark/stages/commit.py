@@ -14,9 +14,11 @@ def commit(job: Job) -> Outputs:
     stamp = freshness.source_stamp(job.project, job.settings)
     found = policy.usable_data(job.ledger, job.settings, job.threads)
     job.notices += found.listing.notes
+    splits = {sample.id: sample.split for sample in found.samples}
+    ungrouped = {clip.id for clip in found.listing.clips if not clip.group}
     commitment = {
         "version": 1,
-        "related_share": split.related_share({s.id: s.split for s in found.samples}, found.family),
+        "related_share": split.related_share(splits, found.family, ungrouped),
         "values": len(found.samples) * math.prod(found.shards[0].shape),
         "made_with": found.made_with,
         "stamp": stamp,
