@@ -125,6 +125,7 @@ def test_a_table_for_each_split(init, record, write, place, written):
         ("{split}/{name}", ("train", "valid")),
         ("{split}/{name}", ("dev", "eval")),
         ("{label}/{split}/{n}.wav", ("train", "test")),
+        ("data/{split}/{label}/a_nohash_{n}.wav", ("train", "test")),
     ],
 )
 def test_two_splits_of_any_name_serve_to_train_and_to_test(init, record, place, splits):
@@ -135,6 +136,37 @@ def test_two_splits_of_any_name_serve_to_train_and_to_test(init, record, place, 
     }
     record(*expected)
     assert {clip.id: (clip.label, clip.split) for clip in init()[2]} == expected
+
+
+@pytest.mark.parametrize("pattern", [None, "{group}.wav"])
+def test_split_folders_count_beside_annotations_too(init, record, write, pattern):
+    expected = {f"all/{split}/{name}": split for split in ("train", "test") for name in CLIPS}
+    record(*expected)
+    write({"t.csv": "file,label\n" + "".join(f"{n},{n.split('/')[2]}\n" for n in expected)})
+    clips = init(pattern=pattern)[2]
+    assert {clip.id: clip.split for clip in clips} == expected
+    assert {clip.group for clip in clips} == (set("012345") if pattern else {""})
+
+
+def test_speech_commands_has_speakers_lists_and_no_noise_class(init, record, write):
+    names = [name.replace(".wav", "_nohash_0.wav") for name in CLIPS]
+    record(*names, "_background_noise_/hum.wav")
+    write(
+        {"validation_list.txt": "\n".join(names[::6]), "testing_list.txt": "\n".join(names[1::6])}
+    )
+    splits = ["val", "test", *["train"] * 4]
+    for pattern in (None, "{label}/{group}_nohash_{take}.wav"):
+        found = {(clip.label, clip.group, clip.split) for clip in init(pattern=pattern)[2]}
+        assert found == {(c, str(n), splits[n]) for c in ("owl", "wren") for n in range(6)}
+
+
+def test_a_list_of_unlabelled_clips_is_no_test_split(init, record, write):
+    record(*CLIPS, "new.wav")
+    write(
+        {"train.csv": table("file,label", lambda n, f, c: f"{f},{c}"), "test.csv": "file\nnew.wav"}
+    )
+    with pytest.raises(InputError, match=r"test\.csv lists clips that have no labels"):
+        init()
 
 
 def test_labels_that_look_joined_are_left_out(init, record, write):

@@ -40,7 +40,7 @@ def test_amr_decodes():
     assert wave.std() > 0
 
 
-@pytest.mark.parametrize("missing", [10, 1500])
+@pytest.mark.parametrize("missing", [10, 34 * 44])
 @pytest.mark.parametrize(("container", "codec"), FORMATS)
 def test_a_cut_file_is_refused(phone, container, codec, missing):
     data = phone(TONE, container, codec, RATE).read_bytes()

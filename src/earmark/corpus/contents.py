@@ -77,13 +77,19 @@ class Contents:
         path = self.normal(written)
         if path in self.on_disk:
             return [path]
-        tail = path.removeprefix("**/").removesuffix(".*")
-        start = "/" if path.startswith("**/") else "//"
+        tail, any_format = path.removeprefix("**/").removesuffix(".*"), path.endswith(".*")
+        if not path.startswith("**/"):
+            return self._by_stem.get(tail, []) if any_format else []
         return [
             name
-            for name in (self.by_name.get(tail.rpartition("/")[2], ()) if tail != path else ())
-            if f"//{stem(name) if path.endswith('.*') else name}".endswith(start + tail)
+            for name in self.by_name.get(tail.rpartition("/")[2], ())
+            if f"/{stem(name) if any_format else name}".endswith(f"/{tail}")
         ]
+
+    def beside(self, other: str, written: str) -> list[str]:
+        """The samples at a path, with or without its extension, from the folder of `other`."""
+        path = posixpath.normpath(posixpath.join(posixpath.dirname(other), written))
+        return [path] if path in self.samples else self._by_stem.get(path, [])
 
     def find(self, written: str) -> str:
         """The id of the one file that `written` means. Raises RowError with the likely cause."""
@@ -113,24 +119,23 @@ class Contents:
             )
         raise RowError(f"{written!r} is missing. Restore the file, or correct or remove the row.")
 
-    def closest(self, written: str, beside: str) -> str:
-        """The sample that the file `beside` calls `written`, perhaps on another machine.
+    def closest(self, written: str, other: str) -> str:
+        """The sample that the file `other` calls `written`, perhaps on another machine.
 
         The extension may be missing. Among namesakes, the one whose folders end most like the
-        path's wins, and then the one whose folders are most like those of `beside`.
+        path's wins, and then the one whose folders are most like those of `other`.
         """
-        *folders, base = self.normal(written).split("/")
-        for path in (written, posixpath.join(posixpath.dirname(beside), self.normal(written))):
-            if folders and (name := self.normal(path)) in self.samples:
-                return name
+        *folders, base = (path := self.normal(written)).split("/")
+        if found := (folders and self.beside("", path)) or self.beside(other, path):
+            return _only(written, found)
         if WEB_ADDRESS.match(written) or base not in self.by_name:
             return self.find(written)
-        own = beside.split("/")[:-1]
+        own = other.split("/")[:-1]
         scores = {}
         for name in self.by_name[base]:
             theirs = name.split("/")[:-1]
             shared = _common(folders[::-1], theirs[::-1])
-            scores[name] = shared, theirs == own, _common(own, theirs) + len({*own} & {*theirs})
+            scores[name] = shared, _common(own, theirs) + len({*own} & {*theirs})
         best = max(scores.values())
         return _only(written, [name for name in scores if scores[name] == best])
 
@@ -161,6 +166,13 @@ class Contents:
             base = name.rpartition("/")[2]
             index[base].append(name)
             index[stem(base)].append(name)
+        return dict(index)
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[str]]:
+        index = defaultdict(list)
+        for name in self.samples:
+            index[stem(name)].append(name)
         return dict(index)
 
     @cached_property

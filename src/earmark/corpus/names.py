@@ -30,10 +30,16 @@ def folded(text: str) -> str:
     return re.sub(r"[\s_\u200b\ufeff]+", "", nfc(text).casefold())
 
 
+def label_key(label: str) -> str:
+    """What two spellings of one label share."""
+    return folded(unicodedata.normalize("NFKC", label)).rstrip(".,;")
+
+
 def bare(title: str) -> str:
     """A column's title as `init` looks it up: letters and digits, with no unit of seconds."""
-    title = re.sub(r"[\s_(\[.-]+(in[\s_])?(s|secs?|seconds?)[)\].]?\s*$", "", title.casefold())
-    return re.sub(r"[\W_]+", "", nfc(title))
+    plain = unicodedata.normalize("NFKC", title).casefold()
+    title = re.sub(r"[\s_(\[.-]+(in[\s_])?(s|secs?|seconds?)[)\].]?\s*$", "", plain)
+    return re.sub(r"[\W_]+", "", title)
 
 
 def stem(name: str) -> str:

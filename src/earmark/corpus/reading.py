@@ -1,6 +1,5 @@
 """List a dataset's clips and labels, and everything wrong with them, without decoding a clip."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -11,7 +10,7 @@ from earmark.corpus import classes, segments
 from earmark.corpus.clips import Clip, Listing
 from earmark.corpus.contents import Contents
 from earmark.corpus.layouts import audacity, folders, lists, melaudis, pattern, raven, table
-from earmark.corpus.names import ARRAYS, AUDIO, folded, lookalikes, unprintable
+from earmark.corpus.names import ARRAYS, AUDIO, label_key, lookalikes, unprintable
 from earmark.corpus.split_names import SplitNames
 
 _DEMO = {"table": "clips.csv", "encoding": "utf-8", "columns": settings.Columns(group="group")}
@@ -84,10 +83,6 @@ def _note_other_files(listing: Listing, names: Collection[str], kind: str) -> No
     listing.leave_out(names, f"not {wanted} ({found})")
 
 
-def _label_key(label: str) -> str:
-    return folded(unicodedata.normalize("NFKC", label)).rstrip(".,;")
-
-
 def _check_names(listing: Listing) -> None:
     clips: Sequence[Clip] = listing.clips
     listing.problems += [
@@ -99,7 +94,7 @@ def _check_names(listing: Listing) -> None:
     listing.clips = [clip for clip in clips if not unprintable(clip.id)]
     counts = Counter(clip.label for clip in listing.clips)
     example = {clip.label: clip.id for clip in reversed(listing.clips)}
-    for alike in lookalikes(counts, _label_key):
+    for alike in lookalikes(counts, label_key):
         shown = (f"{label!r} ({counts[label]:,}, such as {example[label]!r})" for label in alike)
         listing.problems.append(
             f"The labels {' and '.join(shown)} differ only in case, spacing or punctuation. "

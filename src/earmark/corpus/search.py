@@ -63,6 +63,11 @@ class Search:
     why: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def candidates(self) -> list[str]:
+        """The files that may give the labels."""
+        return [self.named] if self.named else sorted(self.unused)
+
 
 def label_files(contents: Contents) -> set[str]:
     """Every table, list and label file in the folder: all that may say something about a clip."""
@@ -78,8 +83,10 @@ def _may_hold_labels(name: str, contents: Contents) -> bool:
         return False
     if contents.namesake(name) or _SAYS_LABELS.search(base):
         return True
+    if base.endswith((".yaml", ".yml")):  # It may be Earmark's own config.
+        return False
     lines = contents.head(name).strip().splitlines()[:100]
-    if base.endswith((".json", ".xml", ".yaml", ".yml")):
+    if base.endswith((".json", ".xml")):
         return any(_is_about_clips(line, contents, by_stem=False) for line in lines)
     return 2 * sum(_is_about_clips(line, contents) for line in lines) >= max(len(lines), 1)
 

@@ -10,6 +10,7 @@ from statistics import median_high
 
 from earmark import settings
 from earmark.corpus.clips import Clip, Listing, counted
+from earmark.corpus.names import label_key, lookalikes, some
 from earmark.errors import InputError
 from earmark.features import decode
 from earmark.features.recording import Header, Recording, Span
@@ -24,7 +25,7 @@ def complete(listing: Listing, dataset: settings.Dataset, folder: Path) -> None:
         recordings[clip.path].append(clip)
     events = {name: [clip for clip in clips if clip.span] for name, clips in recordings.items()}
     usual = median_high([len(_spans(each)) for each in events.values() if each] or [1])
-    lengths = [span.end - span.start for span in _spans(listing.clips)]
+    typical = median_high([span.end - span.start for span in _spans(listing.clips)] or [0])
     listing.clips, several, repeats = [], [], 0
     for name, clips in sorted(recordings.items()):
         if not events[name] and not dataset.background:
@@ -42,18 +43,24 @@ def complete(listing: Listing, dataset: settings.Dataset, folder: Path) -> None:
                 by_id[clip.id].append(clip)
         for same in by_id.values():
             first = min(same, key=lambda clip: (clip.group, clip.split))
+            labels = {dataset.classes.get(clip.label, clip.label) or "" for clip in same}
             if other := next((clip for clip in same if clip.split != first.split), None):
                 listing.problems.append(
                     f"{other.row}: {first.id!r} is also in {first.row}, in another split. Keep one."
                 )
-            elif len({dataset.classes.get(clip.label, clip.label) for clip in same}) > 1:
+            elif alike := lookalikes(labels, label_key):
+                listing.problems.append(
+                    f"{same[-1].row}: {first.id!r} has the labels {some(alike[0])}, which differ "
+                    "only in case, spacing or punctuation. Spell them alike."
+                )
+            elif len(labels) > 1:
                 several.append(first.id)
             else:
                 listing.clips.append(replace(first, label=min(clip.label for clip in same)))
                 repeats += len(same) - 1
         if dataset.background:
             spans = _spans(events[name])
-            sizes = [span.end - span.start for span in spans] or [median_high(lengths or [0])]
+            sizes = [span.end - span.start for span in spans] or [typical]
             like = min(clips, key=lambda clip: (clip.split != "train", clip.split, clip.group))
             listing.clips += [
                 Clip(f"{name}{span}", like.file, dataset.background, like.group, like.split, span)

@@ -44,7 +44,7 @@ def describe(paths: Sequence[str], labels: Sequence[str] | None) -> str | None:
     if not (candidates := open_folders + open_fields):
         return None
     if known is None:
-        candidates.pop(0).name = "label"
+        candidates.pop(len(open_folders) - 1 if open_folders else 0).name = "label"
     if candidates:
         max(candidates, key=lambda field: len(field.distinct)).name = "group"
     endings = {base.removeprefix(stem(base)) for base in bases}
@@ -57,12 +57,11 @@ def describe(paths: Sequence[str], labels: Sequence[str] | None) -> str | None:
         for field in (*open_folders, *fields)
     ]
     title = "The names look structured" if fields else "The clips' folders are not explained"
-    meaning = "the class, or a speaker or a source" if known is None else "a speaker or a source"
     return "\n".join(
         [
             f"{title}:",
             *lines,
-            f"If one of these is {meaning} that ties clips together, pass a pattern such as",
+            "In a pattern, name the class `label`, and a speaker or a source `group`. For example:",
             f"  --pattern {shlex.quote(pattern)}",
         ]
     )

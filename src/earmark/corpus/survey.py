@@ -36,17 +36,20 @@ def survey(
     if search.named and not found:
         raise InputError(search.why[search.named])
     found = found or folders.recognise(search)
-    found |= pattern.recognise(search, found)
-    if "split" not in found.get("columns", {}):
-        found |= lists.recognise(search)
     name = re.sub(r"[^\w .-]+", "-", nfc(folder.name)).strip(" .-")[:100] or "dataset"
     fields = {"name": name, "kind": found["kind"], "path": str(folder)} | found
-    passed = {"background": hints.background, "ignore": list(hints.ignore)}
+    passed = {"pattern": hints.pattern, "background": hints.background, "ignore": [*hints.ignore]}
     passed["encoding"] = None if hints.encoding == "utf-8" else hints.encoding
     fields |= {key: value for key, value in passed.items() if value}
-    listing = read(checked(fields), settings.Split(), folder, skip)
-    _refuse_unused(search, listing)
     _refuse_idle_options(hints, fields)
+    listing = read(checked(fields), settings.Split(), folder, skip)
+    added = pattern.recognise(search, fields, listing)
+    if "{split" not in added.get("pattern", ""):
+        added |= lists.recognise(search, listing)
+    if not added.items() <= fields.items():
+        fields |= added
+        listing = read(checked(fields), settings.Split(), folder, skip)
+    _refuse_unused(search, listing, fields.get("table", ""))
     listing.notes[:0] = search.notes
     _look_at_names(search, fields, listing)
     return fields, listing
@@ -80,15 +83,18 @@ def _search(path: Path, skip: Collection[Path], hints: Hints) -> Search:
         raise InputError("\n".join([none, *addresses[:1]]))
     if folder != path:
         search.named = nfc(path.relative_to(contents.folder).as_posix())
-        others = search.unused - {search.named}
-        search.unused = {search.named} | {name for name in others if lists.split_of(name, contents)}
-        if others := others - search.unused:
-            search.notes.append(f"Not used, as you named another table: {some(sorted(others))}.")
+        search.unused.add(search.named)
     return search
 
 
-def _refuse_unused(search: Search, listing: Listing) -> None:
+def _refuse_unused(search: Search, listing: Listing, used_table: str) -> None:
     """Going on without a label file could mean going on without the real labels."""
+    if search.named:
+        if search.unused:
+            search.notes.append(
+                f"Not used, as you named another table: {some(sorted(search.unused))}."
+            )
+        return
     labels = {folded(clip.label) for clip in listing.clips}
     vocabularies = {name for name in search.unused if _lists_classes(name, labels, search)}
     if vocabularies:
@@ -105,13 +111,13 @@ def _refuse_unused(search: Search, listing: Listing) -> None:
     else:
         globs = unused[:10]
     lines = [
-        f"{search.contents.folder} has {counted(unused, 'file')} that may hold labels, which the "
-        f"config would not use: {some(unused, 5)}.",
         *causes[:5],
-        "If that does not matter, pass: " + " ".join(f"--ignore {shlex.quote(g)}" for g in globs),
+        f"The config would not use {counted(unused, 'file')} in {search.contents.folder} that may "
+        f"hold labels: {some(unused, 5)}. docs/datasets.md shows the layouts that can be read.",
+        "To go on without, pass: " + " ".join(f"--ignore {shlex.quote(glob)}" for glob in globs),
     ]
-    if not causes:
-        lines.insert(1, "docs/datasets.md shows the tables and label files that can be read.")
+    if used_table in search.contents.on_disk:
+        lines.append(f"Or pass {search.contents.path(used_table)} in place of the folder.")
     raise InputError("\n".join(lines))
 
 

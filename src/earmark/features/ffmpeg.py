@@ -75,11 +75,14 @@ class Ffmpeg:
         self._file.close()
 
     def _decode(self) -> Iterator[NDArray[Any]]:
-        interleave = av.AudioResampler("flt")  # It refuses a change of rate or of channels.
+        interleave = av.AudioResampler("flt")
         for packet in self._packets:
             for frame in packet.decode():
                 for floats in interleave.resample(frame):
-                    self.rate, self.channels = floats.sample_rate, floats.layout.nb_channels
+                    form = floats.sample_rate, floats.layout.nb_channels
+                    if self.rate and form != (self.rate, self.channels):
+                        raise ValueError("the rate or the channels change")
+                    self.rate, self.channels = form
                     yield floats.to_ndarray().reshape(-1, self.channels)
 
     @contextmanager

@@ -44,7 +44,7 @@ def inspect(content: Content, name: str) -> dict[int, bytes]:
     require_content(content, name)
     if order := _BYTE_ORDERS.get(content[:4]):
         return _chunk_patches(content, order, name)
-    if any(cut(content) for cut in (_cut_ogg, _cut_mp4, _cut_matroska)):
+    if any(cut(content) for cut in (_cut_ogg, _cut_mp4, _cut_caf, _cut_matroska)):
         raise damaged(name)
     return {}
 
@@ -126,6 +126,17 @@ def _cut_mp4(content: Content) -> bool:
         at += size
         if at > len(content):
             return kind in (b"mdat", b"moov", b"moof")
+    return False
+
+
+def _cut_caf(content: Content) -> bool:
+    """Whether a CAF file stops inside its audio. A size of -1 means to the end of the file."""
+    at = 8 if content[:4] == b"caff" else len(content)
+    while at + 12 <= len(content):
+        kind, size = content[at : at + 4], int.from_bytes(content[at + 4 : at + 12], signed=True)
+        at += 12 + size
+        if kind == b"data" or size < 0:
+            return at > len(content)
     return False
 
 

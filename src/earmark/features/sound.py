@@ -59,7 +59,7 @@ class Sndfile:
 
     def is_cut(self) -> bool:
         """In these formats libsndfile lowers the count to fit the file, and only logs that."""
-        if self._file.format not in ("AU", "CAF", "W64"):
+        if self._file.format not in ("AU", "W64"):
             return False
         sizes = re.findall(r"(?:Size|data|riff) *: (\d+) \(should be (\d+)", self._file.extra_info)
         return any(int(promised) > int(held) for promised, held in sizes)

@@ -15,16 +15,17 @@ from earmark.corpus.split_names import SplitNames
 from earmark.corpus.table import numbered_lines, read_text, width
 
 _SUFFIXES = (".txt", ".lab", ".tsv", ".csv")
-_TWO_TIMES = re.compile(r"""\s*"?[+-]?[\d.][\d.,:]*\s*"?[\s;,]\s*"?[+-]?\.?\d""")
+_TIME = r'\s*"?[+-]?\.?\d[\d.,:]*([eE][+-]?\d+)?\s*"?'
+_TWO_TIMES = re.compile(rf"{_TIME}[\s;,]{_TIME}")
 
 
 def recognise(search: Search) -> Fields | None:
-    """Text files that start with two times, of which one at least is named after a recording."""
+    """Text files whose lines start with two times, if one is named after a recording."""
     contents = search.contents
-    tracks = [name for name in search.unused if _starts_with_times(name, contents)]
+    tracks = [name for name in search.candidates if _holds_times(name, contents)]
     if not any(map(contents.namesake, tracks)):
         return None
-    search.unused -= {name for name in search.unused if _is_track(name, contents)}
+    search.unused -= {name for name in search.candidates if _is_track(name, contents)}
     return {"kind": "audacity", **({"table": search.named} if search.named else {})}
 
 
@@ -62,18 +63,22 @@ def read(dataset: settings.Dataset, splits: SplitNames, contents: Contents) -> L
     return listing
 
 
-def _starts_with_times(name: str, contents: Contents) -> bool:
+def _holds_times(name: str, contents: Contents) -> bool:
     if not name.lower().endswith(_SUFFIXES):
         return False
-    lines = numbered_lines(contents.head(name))
-    return bool(lines and _TWO_TIMES.match(lines[0][1]))
+    lines = [line for _, line in numbered_lines(contents.head(name))[:20]]
+    timed = [bool(_TWO_TIMES.match(line[:80])) for line in lines if not line.startswith("\\")]
+    # Most lines count where the first is damaged, unless the file may be a table with a header.
+    titled = any(bare(cell) in STARTS for line in lines for cell in _cells(line)[:3])
+    plain = name.lower().endswith((".txt", ".lab")) and not titled
+    return any(timed[:1]) or (plain and 2 * sum(timed) > len(timed))
 
 
 def _is_track(name: str, contents: Contents) -> bool:
     """A .txt file that is named after a recording counts even if it is empty or damaged."""
     if contents.namesake(name):
-        return name.lower().endswith(".txt") or _starts_with_times(name, contents)
-    return name.lower().endswith((".txt", ".lab")) and _starts_with_times(name, contents)
+        return name.lower().endswith(".txt") or _holds_times(name, contents)
+    return name.lower().endswith((".txt", ".lab")) and _holds_times(name, contents)
 
 
 def _rows(text: str) -> list[tuple[int, list[str]]]:

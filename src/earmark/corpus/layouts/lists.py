@@ -22,16 +22,31 @@ def split_of(name: str, contents: Contents) -> str:
     if not split or not name.lower().endswith((*TEXTS, ".csv", ".tsv")):
         return ""
     entries = [entry.replace("\\", "/") for _, entry in _entries(contents.head(name))[:50]]
-    named = sum(entry.rpartition("/")[2] in contents.by_name for entry in entries)
+    single = [entry for entry in entries if not re.search("[,;\t]", entry)]
+    named = sum(entry.rpartition("/")[2] in contents.by_name for entry in single)
     return split if 2 * named > len(entries) else ""
 
 
-def recognise(search: Search) -> Fields:
-    """One list for each split. If only validation clips are held out, they become the test."""
-    found = {name: split for name in search.unused if (split := split_of(name, search.contents))}
+def recognise(search: Search, listing: Listing) -> Fields:
+    """One list of labelled clips for each split. A list for val stands in for a missing test."""
+    contents, found = search.contents, {}
+    labelled = {clip.path for clip in listing.clips}
+    for name in sorted(search.unused):
+        if not (split := split_of(name, contents)):
+            continue
+        bases = (
+            entry.replace("\\", "/").rpartition("/")[2]
+            for _, entry in _entries(contents.head(name))
+        )
+        if listing.has_own_split:
+            search.why[name] = f"{name} lists clips, but the dataset has a split already."
+        elif any(labelled.intersection(contents.by_name.get(base, ())) for base in bases):
+            found[name] = split
+        else:
+            search.why[name] = f"{name} lists clips that have no labels."
     lists = {split: name for name, split in sorted(found.items())}
     if len(lists) < len(found) or lists.keys() <= {"train"}:
-        why = "It lists clips, but there must be one list for test or val, and at most one a split."
+        why = "There must be one list for test or val, and at most one for each split."
         search.why |= dict.fromkeys(found, why)
         return {}
     if "test" not in lists:

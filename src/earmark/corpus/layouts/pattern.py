@@ -2,10 +2,12 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 from earmark import settings
-from earmark.corpus.clips import Listing, counted
+from earmark.corpus.clips import Clip, Listing, counted
+from earmark.corpus.guess import decides
 from earmark.corpus.search import Fields, Search
 from earmark.corpus.split_names import USUAL, SplitNames
 from earmark.corpus.wildcards import ROLES, Pattern
@@ -14,18 +16,53 @@ from earmark.errors import InputError
 _SPEECH_COMMANDS = re.compile(r"[^/]+_nohash_\d+\.\w+$")
 
 
-def recognise(search: Search, found: Fields) -> Fields:
-    """The user's pattern, or one of the few that leave no doubt."""
-    if search.hints.pattern:
-        return {"pattern": search.hints.pattern}
-    left_out = found.get("classes", {})
-    names = [name for name in search.contents.samples if name.split("/")[0] not in left_out]
-    if "table" in found or found["kind"] not in ("folders", "arrays"):
+def recognise(search: Search, found: Fields, listing: Listing) -> Fields:
+    """A pattern for what `listing`, read with `found`, leaves unused and is beyond doubt.
+
+    That is Speech Commands' speakers, and split folders below the top or beside annotations.
+    """
+    name = found.get("pattern")
+    by_folder = found["kind"] in ("folders", "arrays") and "table" not in found
+    paths = [clip.path for clip in listing.clips]
+    if not name and by_folder and paths and all(map(_SPEECH_COMMANDS.search, paths)):
+        name = "{group}_nohash_{take}"
+    depth = None if listing.has_own_split else _split_depth(listing.clips)
+    if depth is None:
+        return {"pattern": name} if name else {}
+    if name and "/" in name:
+        search.notes.append(
+            f"Folder {depth + 1} seems to be the split. To keep it, name it {{split}}."
+        )
         return {}
-    if all(map(_SPEECH_COMMANDS.search, names)):
-        return {"pattern": "{group}_nohash_{take}"}
-    second = {USUAL.of_value(name.split("/")[1]) if name.count("/") > 1 else "" for name in names}
-    return {"pattern": "{label}/{split}/{name}"} if len(second) > 1 and all(second) else {}
+    above = [{path.split("/")[at] for path in paths} for at in range(depth)]
+    parts = [
+        min(each) if len(each) == 1 else f"{{folder{at + 1},[^/]+}}"
+        for at, each in enumerate(above)
+    ]
+    below = {path.count("/") - depth - 1 for path in paths}
+    parts.append("{split}")
+    if by_folder and "{label" not in (name or ""):
+        if varied := [at for at, each in enumerate(above) if len(each) > 1]:
+            parts[varied[0]] = "{label}"
+        elif min(below):
+            parts.append("{label}")
+            below = {count - 1 for count in below}
+        else:
+            return {}
+    if name and max(below):
+        name = "{folders,(.*/)?}" + name
+    return {"pattern": "/".join([*parts, name or "{name}"])}
+
+
+def _split_depth(clips: Sequence[Clip]) -> int | None:
+    """The level at which every folder is named as a split, and is not just the class."""
+    folders = [clip.path.split("/")[:-1] for clip in clips]
+    for depth in range(min(map(len, folders), default=0)):
+        names = [each[depth] for each in folders]
+        splits = {USUAL.of_name(name) for name in set(names)}
+        if len(splits) > 1 and all(splits) and not decides([c.label for c in clips], names):
+            return depth
+    return None
 
 
 def roles(dataset: settings.Dataset) -> list[str]:

@@ -31,7 +31,7 @@ _MEASURED = re.compile(r"\((s|k?hz|db[^)]*|u|bits|samples)\)", re.IGNORECASE)
 def recognise(search: Search) -> Fields | None:
     """Tables with Raven's name or Raven's header, and the column that holds their labels."""
     contents, hints = search.contents, search.hints
-    names = sorted(name for name in search.unused if _is_selection_table(name, contents))
+    names = [name for name in search.candidates if _is_selection_table(name, contents)]
     if not names:
         return None
     records, recordings = [], []

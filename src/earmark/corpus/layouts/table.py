@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 from earmark import settings
 from earmark.corpus import guess, paths, times
 from earmark.corpus.clips import Listing
 from earmark.corpus.contents import WEB_ADDRESS, Contents, RowError
 from earmark.corpus.layouts import lists, pattern
-from earmark.corpus.names import ARRAYS, AUDIO, some, stem
+from earmark.corpus.names import ARRAYS, AUDIO, folded, some, stem
 from earmark.corpus.rows import Cells, ClipMaker, above_header, cell_text, each_row, tables_named
 from earmark.corpus.search import TABLES, TEXTS, Fields, Search
 from earmark.corpus.split_names import USUAL, SplitNames
@@ -28,7 +29,7 @@ def recognise(search: Search) -> Fields | None:
     left = {search.named} if search.named else {n for n in left if not lists.split_of(n, contents)}
     alone = sorted(left, key=lambda name: (name.count("/"), name))[:_TRIED_TABLES]
     usable, questions = {}, []
-    for setting in (*_sets(left, contents), *alone):
+    for setting in (*islice(_sets(left, contents), _TRIED_TABLES), *alone):
         members = tables_named(setting, contents)
         if members.keys() <= left:
             trial = replace(search, notes=[])
@@ -60,7 +61,7 @@ def _sets(names: Collection[str], contents: Contents) -> Iterator[str]:
     for name in sorted(names):
         folder, _, base = name.rpartition("/")
         if recording := contents.namesake(name):
-            beside = any(each.rpartition("/")[0] == folder for each in contents.by_name[recording])
+            beside = contents.beside(name, recording)
             top = "" if beside or not folder else name.partition("/")[0] + "/"
             alike[1, f"{top}{{recording}}{base.removeprefix(recording)}"].append(name)
         parts = stem(name).split("/")
@@ -72,10 +73,11 @@ def _sets(names: Collection[str], contents: Contents) -> Iterator[str]:
         if folder:
             alike[2, f"{{folder}}/{base}"].append(name)
     for (order, setting), members in sorted(alike.items()):
+        if len(members) < 2:
+            continue
         if order == 0 and len(tables_named(setting, contents)) > len(members):
             setting = setting.replace("{split}", f"{{split,{'|'.join(members)}}}", 1)
-        if len(members) > 1:
-            yield setting
+        yield setting
 
 
 def _settings(
@@ -84,11 +86,18 @@ def _settings(
     """The settings that read these tables, or None if they do not name the samples."""
     contents, hints = search.contents, search.hints
     records, for_paths, sheet = [], [], None
+    shared: set[str] | None = None
     for name, fields in members.items():
         table = open_table(contents.path(name), guess.KNOWN, hints.encoding, hints.sheet)
         if any(title.lower().endswith(AUDIO + ARRAYS) for title in table.header):
             raise InputError(
                 f"{table.path} has no header. Add a first row of names, such as file,label."
+            )
+        titles = {folded(title) for title in table.header if title}
+        if not (shared := titles if shared is None else shared & titles):
+            raise InputError(
+                f"The files that fit {setting!r}, such as {name!r}, have no column in common. "
+                "Give each a first row of names, such as start,end,label."
             )
         for record in guess.records(table):
             records.append({**fields, **record})
@@ -125,7 +134,9 @@ def _refuse_addresses(table: str, records: Sequence[paths.Record]) -> None:
 
 
 def _unmatched(table: str, records: Sequence[paths.Record], contents: Contents) -> str:
-    cells = records[0].values() if records else ()
+    if not records:
+        return f"{table} has no row below its header. Add a row for each clip."
+    cells = records[0].values()
     path = next((cell for cell in cells if cell.lower().endswith(AUDIO + ARRAYS)), None)
     clip = min(contents.samples, default="")
     found = f"It has {path!r}, and a" if path else "A"
