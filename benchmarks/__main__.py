@@ -5,10 +5,10 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import workflow
+from benchmarks import segments, workflow
 from benchmarks.measure import Row, beside
 
-PARTS = "training", "demo", "full", "large", "audit"
+PARTS = "training", "demo", "full", "large", "segments", "audit"
 
 
 def training():
@@ -36,7 +36,8 @@ def main():
         nargs="*",
         metavar="PART",
         help="training; demo (the README's command); full (9,710 clips, 5 GB of disk); "
-        "large (those and 97,100 clips, 50 GB); audit (its quality). By default, all.",
+        "large (those and 97,100 clips, 50 GB); segments (ten hours, 4 GB); "
+        "audit (its quality). By default, all.",
     )
     parser.add_argument("--scratch", type=Path, help="Where to write the corpora.")
     args = parser.parse_args()
@@ -48,6 +49,7 @@ def main():
         sections += [workflow.demo(Path(scratch))] if "demo" in parts else []
         if {"full", "large"} & set(parts):
             sections.append(workflow.at_scale(Path(scratch), large="large" in parts))
+        sections += [segments.rows(Path(scratch))] if "segments" in parts else []
         if sections:
             print(f"| {' | '.join(Row._fields).title()} |\n{'|---' * len(Row._fields)}|")
         for rows in sections:
