@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from earmark.dataset import waveforms
+from earmark.corpus import source
+from earmark.dataset.waveforms import Waveforms
 from earmark.features import build
 from earmark.features.bank import Bank
 from earmark.features.extract import Extractor
@@ -63,5 +64,9 @@ class ApprovedData:
 
     def waveform(self, sample: Sample) -> NDArray[np.float64]:
         """The sample's audio as its features heard it, from bytes that have the approved hash."""
-        project, listed = self.ledger.project, self._listed[sample.id]
-        return waveforms.read(project, self.settings, self.extractor, sample, listed)
+        return self._waveforms.read(sample)
+
+    @cached_property
+    def _waveforms(self) -> Waveforms:
+        folder = source.folder(self.ledger.project, self.settings.dataset)
+        return Waveforms(folder, self.extractor, self._listed)

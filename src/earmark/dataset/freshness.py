@@ -33,10 +33,8 @@ def source_stamp(project: Project, settings: Settings) -> str:
     folder = source.folder(project, dataset)
     found = walk.files(folder, project.own_folders)
     listed = "\n".join([f"{name} {_status(entry.stat())}" for name, entry in found])
-    tables = [
-        project.corrections(dataset.name),
-        *([folder / dataset.table] if dataset.table else []),
-    ]
+    named = dataset.table, *(name for _, name in dataset.lists)  # These may lie outside it.
+    tables = [project.corrections(dataset.name), *(folder / name for name in named if name)]
     used = settings.flat("dataset", "split", "features", "attack.victim", "attack.target")
     return files.sha256(os.fsencode(listed), files.compact([_of_paths(tables), used]))
 
