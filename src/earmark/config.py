@@ -32,13 +32,15 @@ _BY_KIND: dict[str, dict[str, Any]] = {
 }
 
 
-def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+def merge(base: Mapping[str, Any], over: Mapping[str, Any], name: str = "") -> dict[str, Any]:
     """`base` with the values that `over` sets, at any depth."""
     merged = dict(base)
     for key, value in over.items():
         if isinstance(value, Mapping):
             below = merged.get(key)
-            merged[key] = merge(below if isinstance(below, Mapping) else {}, value)
+            merged[key] = merge(below if isinstance(below, Mapping) else {}, value, key)
+        elif name == "classes":
+            merged[key] = value  # There, null leaves a class out.
         elif value is not None or not isinstance(merged.get(key, {}), Mapping):
             merged[key] = value  # A heading with nothing under it sets nothing.
     return merged

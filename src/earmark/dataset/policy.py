@@ -59,7 +59,7 @@ def as_covered(samples: Sequence[Sample], approval: Approval | None) -> list[Sam
 
 def _approved_splits(ledger: Ledger, settings: Settings) -> dict[str, str]:
     approval, now = ledger.latest(settings.dataset.name), settings.flat(*SPLIT_SETTINGS)
-    if approval is None or any(approval.settings.get(key, now[key]) != now[key] for key in now):
+    if approval is None or any(approval.settings.get(key) != now[key] for key in now):
         return {}
     return {sample.id: sample.split for sample in ledger.samples(approval)}
 

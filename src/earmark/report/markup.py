@@ -17,6 +17,8 @@ def number(value: Any, kind: str) -> str:
     """`kind` is count, share, rate, points (a difference of shares) or real."""
     if value in ("", None):
         return "–"
+    if value == "unknown":
+        return "unknown"
     forms = {"count": "{0:,.0f}", "share": "{0:z.1%}", "rate": "{1:.3g}%", "points": "{1:z.1f}"}
     spelled = {**forms, "real": "{0:z.3g}"}[kind].format(float(value), 100 * float(value))
     return spelled.replace("-", "−")

@@ -19,7 +19,7 @@ def cell(row: Mapping[str, Any], column: str) -> str:
     name = column.rstrip("%±")
     if row[name] in (None, ""):
         return "–"
-    if name == column:
+    if name == column or row[name] == "unknown":
         return f"{row[name]:.3g}" if isinstance(row[name], float) else str(row[name])
     share = float(row[name])
     text = f"{share * 100:.3g}%" if name == "rate" else f"{share:.1%}"
