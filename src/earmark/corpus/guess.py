@@ -149,7 +149,7 @@ class Rows:
             among = f", among {some(labels or free, 12)}" if labels or free else ""
             raise UnclearError(
                 f"{self._table}: cannot tell which column holds the label{among}. "
-                "Pass --label with its name, or add such a column."
+                "Pass --label with its name, or --ignore the table if it holds no labels."
             )
         label = min(labels, key=lambda label: self._columns[label][0].lstrip("-").isdigit())
         tops = [name.rpartition("/")[0] for name in self._files]

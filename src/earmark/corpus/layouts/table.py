@@ -64,11 +64,8 @@ def _sets(names: Collection[str], contents: Contents) -> Iterator[str]:
             beside = contents.beside(name, recording)
             top = "" if beside or not folder else name.partition("/")[0] + "/"
             alike[1, f"{top}{{recording}}{base.removeprefix(recording)}"].append(name)
-        parts = stem(name).split("/")
-        value = next(
-            filter(None, (p if USUAL.of_value(p) else USUAL.word_in(p) for p in parts)), ""
-        )
-        if value:
+        words = (p if USUAL.of_value(p) else USUAL.word_in(p) for p in stem(name).split("/"))
+        if value := next(filter(None, words), None):
             alike[0, name.replace(value, "{split}")].append(value)
         if folder:
             alike[2, f"{{folder}}/{base}"].append(name)
