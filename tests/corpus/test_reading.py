@@ -124,7 +124,7 @@ def test_a_pattern_gives_label_group_and_split(listed, touch, pattern, file, exp
 def test_names_that_fit_a_pattern_badly_are_named(listed, touch):
     touch("dog_bark_ann.wav", "stray.wav")
     listing = listed(pattern="{label}_{group}.wav")
-    assert "'stray.wav' do not fit" in listing.problems[0]
+    assert "'stray.wav' cannot be matched" in listing.problems[0]
     assert "has the label 'dog_bark' and the group 'ann'" in listing.notes[0]
     assert not listed(pattern="{label}_{group}.wav", ignore=["stray*"]).problems
 

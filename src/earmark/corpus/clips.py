@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from earmark.errors import counted
 from earmark.features.recording import Span
 
 
@@ -48,10 +49,6 @@ class Listing:
     def leave_out(self, names: Collection[str], why: str, what: str = "file") -> None:
         """Note how many files or clips are not used, with an example and the reason."""
         if names:
-            self.notes.append(f"Left out {counted(names, what)}, such as {min(names)!r}: {why}.")
-
-
-def counted(things: Collection[object] | int, what: str) -> str:
-    """Such as "1 file" or "1,200 files"."""
-    count = things if isinstance(things, int) else len(things)
-    return f"{count:,} {what}{'' if count == 1 else 's'}"
+            self.notes.append(
+                f"Left out {counted(len(names), what)}, such as {min(names)!r}: {why}."
+            )

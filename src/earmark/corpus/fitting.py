@@ -10,8 +10,9 @@ from pathlib import Path
 
 from earmark import files
 from earmark.corpus import classes, split
-from earmark.corpus.clips import Clip, Listing, counted
+from earmark.corpus.clips import Clip, Listing
 from earmark.corpus.names import some
+from earmark.errors import counted
 from earmark.settings import Split, SplitValues
 
 _FEWEST_CLIPS = 3  # one for each split

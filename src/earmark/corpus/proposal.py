@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from earmark.corpus import acoustics, fitting, split
-from earmark.corpus.clips import Listing, counted
+from earmark.corpus.clips import Listing
 from earmark.corpus.reading import read
 from earmark.corpus.search import Fields, Hints
 from earmark.corpus.survey import checked, survey
-from earmark.errors import InputError, bullets
+from earmark.errors import InputError, bullets, counted
 from earmark.project import Project
 from earmark.settings import Split
 from earmark.tsv import decimal_text
@@ -131,9 +131,10 @@ def _understood(fields: Fields, listing: Listing, splits: dict[str, str]) -> lis
         "audacity": "Audacity's label tracks",
         "melaudis": "MELAUDIS's file names",
     }.get(fields["kind"], "the names" if "{label" in fields.get("pattern", "") else "the folders")
-    what = counted(clips, "clip")
+    what = counted(len(clips), "clip")
     if clips[0].span:
-        what = f"{counted(clips, 'segment')} of {counted({c.path for c in clips}, 'recording')}"
+        recordings = counted(len({clip.path for clip in clips}), "recording")
+        what = f"{counted(len(clips), 'segment')} of {recordings}"
     sizes = Counter(clip.group for clip in clips)
     if sizes.pop("", 0) == len(clips):
         groups = "none is known. Clips that share a source may land on both sides of the split"

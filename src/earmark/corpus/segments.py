@@ -9,9 +9,9 @@ from pathlib import Path
 from statistics import median_high
 
 from earmark import settings
-from earmark.corpus.clips import Clip, Listing, counted
+from earmark.corpus.clips import Clip, Listing
 from earmark.corpus.names import label_key, lookalikes, some
-from earmark.errors import InputError
+from earmark.errors import InputError, counted
 from earmark.features import decode
 from earmark.features.recording import Header, Recording, Span
 
@@ -68,7 +68,7 @@ def complete(listing: Listing, dataset: settings.Dataset, folder: Path) -> None:
             ]
     listing.leave_out(several, "several labels have these same times", "segment")
     if repeats:
-        listing.notes.append(f"{counted(repeats, 'row')} repeat a segment, which is one clip.")
+        listing.notes.append(f"Merged {counted(repeats, 'repeated row')}: a segment is one clip.")
     if dataset.background and not any(c.label == dataset.background for c in listing.clips):
         listing.problems.append(
             f"No stretch between annotations is long enough for {dataset.background!r}. "

@@ -10,14 +10,14 @@ from pydantic import ValidationError
 
 from earmark import settings
 from earmark.corpus import structure
-from earmark.corpus.clips import Listing, counted
+from earmark.corpus.clips import Listing
 from earmark.corpus.contents import Contents
 from earmark.corpus.layouts import audacity, folders, lists, melaudis, pattern, raven, table
 from earmark.corpus.names import ARRAYS, AUDIO, folded, nfc, some
 from earmark.corpus.reading import read
 from earmark.corpus.search import Fields, Hints, Search, label_files
 from earmark.corpus.table import numbered_lines, read_text
-from earmark.errors import InputError
+from earmark.errors import InputError, counted
 
 _LAYOUTS = raven, audacity, table, melaudis
 
@@ -112,8 +112,8 @@ def _refuse_unused(search: Search, listing: Listing, used_table: str) -> None:
         globs = unused[:10]
     lines = [
         *causes[:5],
-        f"The config would not use {counted(unused, 'file')} in {search.contents.folder} that may "
-        f"hold labels: {some(unused, 5)}. docs/datasets.md shows the layouts that can be read.",
+        f"The config would not use {counted(len(unused), 'file')} in {search.contents.folder} "
+        f"that may hold labels: {some(unused, 5)}. docs/datasets.md shows what can be read.",
         "To go on without, pass: " + " ".join(f"--ignore {shlex.quote(glob)}" for glob in globs),
     ]
     if used_table in search.contents.on_disk:

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from earmark import settings
-from earmark.corpus.clips import Clip, Listing, counted
+from earmark.corpus.clips import Clip, Listing
 from earmark.corpus.guess import decides
 from earmark.corpus.search import Fields, Search
 from earmark.corpus.split_names import USUAL, SplitNames
 from earmark.corpus.wildcards import ROLES, Pattern
-from earmark.errors import InputError
+from earmark.errors import InputError, counted
 
 _SPEECH_COMMANDS = re.compile(r"[^/]+_nohash_\d+\.\w+$")
 
@@ -89,11 +89,11 @@ def apply(listing: Listing, dataset: settings.Dataset, splits: SplitNames) -> No
         if fields is None and dataset.classes.get(label, label) is None:
             clips.append(replace(clip, label=label))  # A class that is left out need not fit.
         elif fields is None:
-            faults["do not fit it. Correct the pattern"].add(clip.path)
+            faults["cannot be matched. Correct the pattern"].add(clip.path)
         elif "split" in used and not splits.of_name(fields["split"] or ""):
-            faults["have a split that is not known. List it under split.values"].add(clip.path)
+            faults["would get an unknown split. List it under split.values"].add(clip.path)
         elif "label" in used and not (fields["label"] or "").strip():
-            faults["have a blank label. Correct the pattern"].add(clip.path)
+            faults["would get a blank label. Correct the pattern"].add(clip.path)
         else:
             label, group, split = ((fields.get(role) or "").strip() for role in ROLES)
             split = clip.split or (split and splits.of_name(split))
@@ -104,15 +104,15 @@ def apply(listing: Listing, dataset: settings.Dataset, splits: SplitNames) -> No
                 ambiguous.add(path)
     listing.clips = clips
     listing.problems += [
-        f"Under dataset.pattern {pattern.text!r}, {counted(names, 'file')} such as {min(names)!r} "
-        f"{fault}, or list such files under dataset.ignore."
+        f"Under dataset.pattern {pattern.text!r}, {counted(len(names), 'file')} such as "
+        f"{min(names)!r} {fault}, or list such files under dataset.ignore."
         for fault, names in faults.items()
     ]
     if ambiguous:
         fields = pattern.match(min(ambiguous)) or {}
         listing.notes.append(
-            f"dataset.pattern fits {counted(ambiguous, 'name')} in more than one way. Earlier "
-            f"fields take the most, so {min(ambiguous)!r} has "
+            f"dataset.pattern fits {counted(len(ambiguous), 'name')} in more than one way. "
+            f"Earlier fields take the most, so {min(ambiguous)!r} has "
             + " and ".join(f"the {role} {fields[role]!r}" for role in used)
             + ". If that is wrong, limit a field, as in {label,[^_]+}."
         )
