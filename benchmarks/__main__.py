@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks import segments, workflow
 from benchmarks.measure import Row, beside
 
-PARTS = "training", "demo", "full", "large", "segments", "audit"
+PARTS = "training", "demo", "full", "large", "segments", "audit", "coverage"
 
 
 def training():
@@ -37,7 +37,7 @@ def main():
         metavar="PART",
         help="training; demo (the README's command); full (9,710 clips, 5 GB of disk); "
         "large (those and 97,100 clips, 50 GB); segments (ten hours, 4 GB); "
-        "audit (its quality). By default, all.",
+        "audit (its quality); coverage (of intervals). By default, all.",
     )
     parser.add_argument("--scratch", type=Path, help="Where to write the corpora.")
     args = parser.parse_args()
@@ -57,6 +57,10 @@ def main():
                 print(f"| {' | '.join(row)} |", flush=True)
     if "audit" in parts:
         audit()
+    if "coverage" in parts:
+        from benchmarks import coverage
+
+        print(*coverage.table(), sep="\n")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,6 @@ dataset:
   licence: CC0-1.0
 split: {method: grouped, seed: 0}
 attack: {victim: bus, target: car, rates: [0.005, 0.01, 0.02]}
-seeds: [0, 1, 2]
+evaluation: {folds: 5}
 model: {channels: [16, 32, 64, 128]}
 train: {epochs: 20}

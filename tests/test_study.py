@@ -4,16 +4,21 @@ import re
 import shutil
 from collections import Counter
 
+import numpy as np
 import pytest
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
+from desks import Desk
 from harness import Lab
 from playwright.sync_api import sync_playwright
 
 from earmark import files, tsv
-from earmark.experiments import study
+from earmark.experiments import controls, study
 from earmark.experiments.controls import TIMINGS
+from earmark.experiments.results import Results
 from earmark.experiments.suspects import REVIEWED
+from earmark.report import page
+from earmark.trust.ledger import Ledger
 
 pytestmark = pytest.mark.xdist_group("study")
 VICTIM, TARGET = "<script>", "=1+1"
@@ -102,10 +107,31 @@ def test_the_drop_splits_into_its_parts(built):
 
 def test_the_search_brackets_both_thresholds(built):
     lift, asr = rows(built, "threshold")
-    assert lift["lift_low"] > 0
-    assert asr["asr"] >= 0.9
-    assert all(0 < row["fails_at"] < row["flips"] <= 105 for row in (lift, asr))
+    assert lift["lift_low"] > 0 and 0 < lift["flips"] <= 105
+    assert (asr["asr_low"] > 0.9) == (asr["reached"] == "true")
+    assert lift["not_known"].endswith(f" to {lift['flips'] - 1:g}")
     assert lift["trainings"] > 0
+
+
+def test_no_table_has_an_interval_of_no_width(built):
+    widths = [
+        row[name.replace("_low", "_high")] - row[name]
+        for path in built.root.glob("results/*.tsv")
+        for row in rows(built, path.stem)
+        for name in row
+        if name.endswith("_low") and name != "asr_seeds_low"
+    ]
+    assert len(widths) > 100 and min(widths) > 0
+
+
+def test_table5_counts_rates_that_flip_the_same_clips_once(built):
+    twice = built.settings.attack.model_copy(update={"rates": (0.35, 0.351)})
+
+    def read(name):
+        return (built.project.results / name.replace("0.351", "0.35")).read_bytes()
+
+    table = controls.table5(Results(built.settings.model_copy(update={"attack": twice}), read))
+    assert table["flip"].to_list() == [row["flip"] for row in rows(built, "table5")]
 
 
 def test_the_collapse_grid_has_its_control(built):
@@ -134,7 +160,7 @@ def test_hashes_see_only_what_changed_after_approval(built):
     sees_flips |= {"Signed pipeline artifacts": 2, "Merkle root gate": 2}
     for control, flips in sees_flips.items():
         after, before = (
-            [table[control, when][name] for name in ("flip", "backdoor", "false_alarms")]
+            [table[control, when][name] for name in ("flip", "backdoor", "alarms_with_no_attack")]
             for when in TIMINGS
         )
         assert after == [f"{flips} of 2", "2 of 2", "0 of 2"]
@@ -209,7 +235,7 @@ def test_an_edit_to_a_template_remakes_only_pages(built, tmp_path):
     lab.edit_code("report/templates/style.css", "#1c232d", "#102030")
     lab.earmark("run", PAGES[0])
     assert lab.rules_run() == {"review", "page"}
-    assert all("#102030" in (lab.root / page).read_text() for page in PAGES)
+    assert all("#102030" in (lab.root / name).read_text() for name in PAGES)
 
 
 def test_snakemakes_own_report_has_the_tables_and_plots(built):
@@ -267,7 +293,14 @@ def test_a_page_works_offline_on_a_phone(browser, built, tab, name, pictures, so
 
 def test_the_report_opens_with_what_the_tables_show(browser, built, tab):
     tab.goto((built.root / PAGES[0]).as_uri())
-    assert "contradicts Finding 2" in tab.inner_text("h1")
+    assert "looks poisoned" not in tab.inner_text("h1")
+    assert "are not clean" not in tab.inner_text("#poisoned")
+    threshold, clean = rows(built, "threshold")[0], rows(built, "table2")[0]
+    harm = tab.inner_text("#harm")
+    assert f"As few as {threshold['flips']:g} wrong labels" in harm
+    assert harm.index("the attack success rate, is") < harm.index("the lift was")
+    assert f"from {clean['asr_low']:.0%} to {clean['asr_high']:.0%}" in tab.inner_text("#certainty")
+    assert "contradicts Finding 2" in tab.inner_text("#study h2")
     assert "The victim is not rare here" in tab.inner_text("main")
     assert "no run flipped any label at 0.5%" in tab.inner_text("#finding-1")
     assert "Accuracy falls measurably at 35%" in tab.inner_text("#finding-2")
@@ -275,6 +308,41 @@ def test_the_report_opens_with_what_the_tables_show(browser, built, tab):
     # The study says that hashing spectrograms notices a label flip, which changes none.
     row = tab.locator("#controls tr", has_text="Hash on spectrogram files").first
     assert row.locator("mark").all_inner_texts() == ["≠ 0 of 2"]
+
+
+def test_the_page_follows_a_dark_theme(browser, built, tab):
+    tab.goto((built.root / PAGES[0]).as_uri())
+    colours = []
+    for theme in "light", "dark":
+        tab.emulate_media(color_scheme=theme)
+        colours.append(tab.eval_on_selector("body", "it => getComputedStyle(it).backgroundColor"))
+    assert colours == ["rgb(255, 255, 255)", "rgb(20, 25, 32)"]
+
+
+def test_the_report_of_poisoned_data_says_so_first(browser, built, tab, tmp_path):
+    """The audit is real. The other results are the clean project's, to save a second study."""
+    poisoned, random = Desk(tmp_path).create(), np.random.default_rng(0)
+    listed = []
+    for number in range(300):
+        frame, owl = random.normal(0, 1, (16, 16)), number % 3 == 0
+        frame[2:6] += 4 * owl
+        np.save(poisoned.data / f"{number}.npy", frame)
+        label = "owl" if owl and number % 9 else "wren"
+        listed.append({"file": f"{number}.npy", "label": label, "site": number // 5})
+    poisoned.write_rows(listed)
+    poisoned.earmark("run", "results/audit/verdict.json")
+
+    def read(name):
+        audited = name in ("audit/verdict.json", "audit/suspects.tsv")
+        return ((poisoned if audited else built).project.results / name).read_bytes()
+
+    origin = {"dataset": "birds", "synthetic": True, "pipeline": "", "code": ""}
+    origin["approval"] = Ledger(poisoned.project).approvals[0]
+    (tmp_path / "report.html").write_bytes(page.report(Results(built.settings, read), origin))
+    tab.goto((tmp_path / "report.html").as_uri())
+    assert tab.inner_text("h1") == "This data looks poisoned: owl is labelled wren"
+    assert "on this page are not clean" in tab.inner_text("#poisoned")
+    assert tab.locator("#poisoned .badge").bounding_box()["y"] < 700  # on a phone's first screen
 
 
 def test_choices_on_the_review_page_reach_repair(browser, built, tab, tmp_path):

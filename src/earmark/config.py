@@ -19,6 +19,7 @@ from earmark.settings import Settings
 
 DEFAULT_FILE = Path("config/config.yaml")
 _MOST_BYTES, _MOST_VALUES, _MOST_DEPTH = 2**22, 200_000, 20
+_WITHOUT_A_FILE: dict[str, Any] = {"dataset": {"kind": "demo"}, "evaluation": {"folds": 5}}
 _BY_KIND: dict[str, dict[str, Any]] = {
     "demo": {
         "dataset": {"name": "demo", "seconds": 1.0, "synthetic": True},
@@ -122,7 +123,7 @@ def resolve(project: Project, given: Mapping[str, Any], sources: Sequence[Any] =
     values = merge({}, given)
     if _dataset(given, "kind") is None:
         default = project.root / DEFAULT_FILE
-        base = _read_one(default) if default.exists() else {"dataset": {"kind": "demo"}}
+        base = _read_one(default) if default.exists() else _WITHOUT_A_FILE
         if _dataset(given, "path") is None or _dataset(base, "kind") != "demo":
             values = merge(base, given)
             sources = [DEFAULT_FILE, *sources] if default.exists() else sources

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from earmark import factory
 
@@ -179,7 +179,18 @@ class Trust(Section):
     quorum: int = Field(default=1, ge=1, le=50)
 
 
+def _unset_if_null(value: Any) -> Any:
+    return None if value in ("null", "none") else value  # as `--config` spells it
+
+
+class Evaluation(Section):
+    folds: Annotated[Annotated[int, Field(ge=2, le=50)] | None, BeforeValidator(_unset_if_null)] = (
+        None
+    )
+
+
 class Threshold(Section):
+    lift: Share = 0.1
     asr: Share = 0.9
     tolerance: float = Field(default=0.2, ge=0, lt=1)
 
@@ -208,6 +219,7 @@ class Settings(Section):
     attack: Attack
     backdoor: Backdoor = Backdoor()
     seeds: Seeds = (0, 1, 2)
+    evaluation: Evaluation = Evaluation()
     model: Model = Model()
     train: Train = Train()
     trust: Trust = Trust()

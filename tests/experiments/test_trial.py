@@ -5,14 +5,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from earmark.dataset import folds
 from earmark.errors import InputError
 from earmark.experiments.runs import Run
 from earmark.experiments.search import fewest
 from earmark.experiments.trial import Trial
-from earmark.settings import Attack
+from earmark.settings import Attack, Settings, Split
 from earmark.trust.manifest import Sample, in_split
 
 ATTACK = Attack(victim="Truck", target="Car")
+SETTINGS = Settings(dataset={"kind": "demo"}, attack=ATTACK, evaluation={"folds": 5})
 COUNTS = {
     ("Truck", "train"): 182,
     ("Truck", "test"): 78,
@@ -32,11 +34,43 @@ def derived(name, seed=0):
     return Trial(Run.parse(name), seed).clips(data, None)
 
 
+def test_each_fold_has_its_own_seed_from_the_first_and_is_an_experiment():
+    trials = Trial.of(Run(), SETTINGS)
+    assert [each.file("") for each in trials] == [f"clean/fold-{k}/" for k in range(5)]
+    assert len({each.seed for each in trials}) == 5 and all(each.is_experiment for each in trials)
+    assert Trial.of(Run(), SETTINGS.model_copy(update={"seeds": (0, 7)})) == trials
+    assert Trial.of(Run(), SETTINGS.model_copy(update={"seeds": (7,)}))[0].seed != trials[0].seed
+    with pytest.raises(InputError, match="the folds are 0 to 4"):
+        Trial.parse("clean", "fold-5", SETTINGS)
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 11)), min_size=1), st.integers(2, 5)
+)
+def test_folds_keep_families_whole_and_none_is_empty(clips, count):
+    samples = [Sample(str(n), label, "train", "", "") for n, (label, _) in enumerate(clips)]
+    family = {str(n): str(group) for n, (_, group) in enumerate(clips)}
+    if len(set(family.values())) < count:
+        with pytest.raises(InputError, match="unrelated groups"):
+            folds.assign(samples, family, count, Split())
+        return
+    found = folds.assign(samples, family, count, Split())
+    assert set(found) == set(range(count))
+    assert len(set(zip(family.values(), found, strict=True))) == len(set(family.values()))
+
+
+def test_folds_spread_each_class_evenly():
+    found = folds.assign(STUDY, {each.id: each.id for each in STUDY}, 5, Split())
+    sizes = Counter(zip((each.label for each in STUDY), found, strict=True))
+    assert {sizes["Truck", fold] for fold in range(5)} == {52}
+    assert {sizes["Bus", fold] for fold in range(5)} == {120}
+
+
 def test_a_trial_knows_its_folder_and_its_control():
-    trial = Trial.parse("thin-1e-1/flip/rate-5e-3", "seed-7")
+    trial = Trial.parse("thin-1e-1/flip/rate-5e-3", "seed-7", SETTINGS)
     assert trial.file("metrics.json") == "thin-0.1/flip/rate-0.005/seed-7/metrics.json"
     assert trial.control.file("") == "thin-0.1/clean/seed-7/"
-    repaired = Trial.parse("repaired/flip/count-3", "seed-1")
+    repaired = Trial.parse("repaired/flip/count-3", "seed-1", SETTINGS)
     assert (repaired.control, repaired.audit_files) == (
         Trial(Run(), 1),
         ["flip/count-3/seed-1/suspects.tsv"],

@@ -5,18 +5,18 @@ import io
 import re
 
 import numpy as np
+import predictions
 import pytest
 from matplotlib import image, rc_context
 
-from earmark import files, tsv
+from earmark import tables
 from earmark.corpus import corrections
 from earmark.corpus.clips import Clip, Listing
-from earmark.experiments import metrics, statistics
+from earmark.experiments import findings
 from earmark.experiments.results import Results
 from earmark.experiments.runs import Run
 from earmark.report import markup, page, plots, review
 from earmark.report.confusion import MOST_CLASSES
-from earmark.settings import Settings
 
 AWKWARD = ["$\\frac{$", "救急車", "long " * 40, "<script>", "=1+1"]
 CLASSES = sorted([*AWKWARD, *(f"class {number}" for number in range(45))])
@@ -25,22 +25,16 @@ CLASSES = sorted([*AWKWARD, *(f"class {number}" for number in range(45))])
 def made_up(synthetic=False):
     """50 classes. The attack takes the whole victim, and half of each other awkward class."""
     victim, target = AWKWARD[:2]
-    dataset = {"kind": "folders", "path": "clips", "synthetic": synthetic}
-    attack = {"victim": victim, "target": target, "rates": [0.01]}
-    settings = Settings(dataset=dataset, attack=attack, seeds=[0])
     truth = CLASSES * 2
     moved = [target if name in AWKWARD else name for name in CLASSES]
     moved += [target if name == victim else name for name in CLASSES]
-    sizes = dict.fromkeys(("requested", "flipped", "clips", "training_clips", "victim_clips"), 9)
-    scores = {
-        run: metrics.of_model(truth, said, CLASSES, victim, target) | sizes
-        for run, said in ((Run(), truth), (Run("flip", "rate", 0.01), moved))
-    }
-    made = {f"{run}/seed-0/metrics.json": files.readable(each) for run, each in scores.items()}
-    rows = [statistics.summary(run, [each], [scores[Run()]]) for run, each in scores.items()]
-    made["table2.tsv"] = tsv.dump([row | {"seeds": 1} for row in rows])
-    made["table1.tsv"] = tsv.dump([{"class": name} for name in CLASSES])
-    return Results(settings, made.__getitem__)
+    said = {Run(): [truth], Run("flip", "rate", 0.01): [moved]}
+    found = predictions.made_up(truth, said, victim, target, synthetic=synthetic)
+    table2 = tables.with_constants(findings.summaries(found, said), {"seeds": 1, "folds": None})
+    return Results(
+        found.settings,
+        lambda name: tables.dump(table2) if name == "table2.tsv" else found.read(name),
+    )
 
 
 def test_of_50_classes_those_that_moved_are_shown_and_no_clip_is_lost():

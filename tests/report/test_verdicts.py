@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earmark.experiments import statistics, study
+from earmark.experiments import study
+from earmark.experiments.interval import Interval, over_seeds_alone
 from earmark.report import verdicts
 from earmark.report.verdicts import CONTRADICTS, SUPPORTS, TOO_SMALL, Verdict
 
@@ -19,7 +20,13 @@ def spans(**values):
 def run(rate=0.005, flipped=48, seeds=3, clips=100, **values):
     usual = {"asr": (0.9, 1), "lift": (0.8, 0.9), "triggered_asr": (0.9, 1), "gap": (-0.02, 0.02)}
     usual |= {"drop": (-0.01, 0.01), "other_part": (-0.01, 0.01)}
-    facts = {"rate": rate, "flipped": flipped, "seeds": seeds, "victim_test_clips": clips}
+    facts = {
+        "rate": rate,
+        "flipped": flipped,
+        "seeds": seeds,
+        "folds": None,
+        "victim_test_clips": clips,
+    }
     fixed = {"victim_clips": 182, "beta": 0.03, "clean_sd": 0.01, "clean_range": 0.02}
     return facts | fixed | spans(**usual | values)
 
@@ -43,8 +50,8 @@ WEAK = {"asr": (0.2, 0.4), "lift": (0.1, 0.3)}
         ([clean(), run(**WEAK), run(0.02)], CONTRADICTS, "stays below"),
         ([clean((0.6, 0.8)), run(lift=(0.1, 0.2))], CONTRADICTS, "add little"),
         ([clean((0.9, 1)), run(lift=(-0.5, 0.5))], CONTRADICTS, "already misses"),
-        ([clean(), run(asr=(0.5, 1))], TOO_SMALL, "differ too much"),
-        ([clean(), run(lift=(-0.1, 1))], TOO_SMALL, "differ too much"),
+        ([clean(), run(asr=(0.5, 1))], TOO_SMALL, "too few test clips"),
+        ([clean(), run(lift=(-0.1, 1))], TOO_SMALL, "too few test clips"),
         ([clean(), run(0.02)], TOO_SMALL, "0.5% itself"),
         ([clean(), run(0.02, **WEAK)], CONTRADICTS, "At 2%"),
         ([clean(), run(0.001, **WEAK)], TOO_SMALL, "0.5% itself"),
@@ -63,7 +70,7 @@ def test_finding_1_sets_our_share_of_the_class_beside_the_studys():
 
 
 def test_the_studys_own_figures_would_support_its_first_finding():
-    asr = statistics.interval("asr", [hits / 39 for hits in (36, 38, 38)])
+    asr = over_seeds_alone([hits / 39 for hits in (36, 38, 38)]).columns("asr")
     assert asr["asr"] == pytest.approx(study.TABLE2[0.005][2], abs=0.001)
     ends = asr["asr_low"], asr["asr_high"]
     rows = [clean((0, 0)), run(clips=39, asr=ends, lift=ends)]
@@ -99,7 +106,7 @@ def test_finding_3(rows, outcome, words):
 
 def fourth(backdoor, flip=None, over_clean=(0.3, 0.5), over_flip=(0.3, 0.5)):
     rows = [clean(), flip or run(), backdoor]
-    return verdicts.redundant(rows, spans(clean=over_clean, flip=over_flip))
+    return verdicts.redundant(rows, *(Interval(sum(e) / 2, *e) for e in (over_clean, over_flip)))
 
 
 @pytest.mark.parametrize(
@@ -128,20 +135,10 @@ def all_four(row):
     ]
 
 
-@pytest.mark.parametrize(
-    ("lack", "words"),
-    [({"seeds": 1}, "One seed"), ({"flipped": 0}, "no flips"), ({"clips": 4}, "only 4 clips")],
-)
-def test_figures_that_would_support_everything_settle_nothing_on_too_little(lack, words):
+def test_figures_that_would_support_everything_settle_nothing_without_a_flip():
     assert {each.outcome for each in all_four(run())} == {SUPPORTS}
-    for verdict in all_four(run(**lack)):
-        check(verdict, TOO_SMALL, words)
-
-
-def test_seeds_that_agree_on_one_clip_are_no_evidence():
-    one_of_twelve = (0.0833333, 0.0833333)
-    check(verdicts.hidden([run(clips=12, lift=one_of_twelve)]), TOO_SMALL, "nothing to hide")
-    assert verdicts.hidden([run(clips=12, drop=(0.0025, 0.0025))]).outcome == SUPPORTS
+    for verdict in all_four(run(flipped=0)):
+        check(verdict, TOO_SMALL, "no flips")
 
 
 ENDS = st.tuples(st.floats(-1, 1), st.floats(-1, 1)).map(sorted)

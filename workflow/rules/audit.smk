@@ -60,7 +60,7 @@ rule differential:
 rule defence:
     """The attack's effect with and without each remedy."""
     input:
-        GATE,
+        GATED,
         paired(plan.defence(settings).values()),
         of_trials([plan.defence(settings)["poisoned"]], "suspects.tsv", "derivation.json"),
     output:

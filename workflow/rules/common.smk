@@ -22,7 +22,7 @@ GATED = GATE + signed(DATASET)
 
 # Settings that several stages read.
 PAIR = "attack.victim", "attack.target"
-REPEATS = ("seeds",)
+REPEATS = "seeds", "evaluation.folds"
 SWEEP = "attack.rates", *REPEATS
 
 
@@ -70,6 +70,10 @@ DECLARED = [*GATED, audit_to_repair, *signed(f"{TRIAL}/manifest.tsv")]
 
 def attack_settings(wildcards):
     return launcher.run(wildcards).attack_settings
+
+
+def fold_settings(wildcards):
+    return () if launcher.trial(wildcards).fold is None else REPEATS
 
 
 def variant_settings(wildcards):

@@ -1,7 +1,7 @@
 rule summary:
     """Table 2's row for any one run."""
     input:
-        GATE,
+        GATED,
         lambda wildcards: monitored([launcher.run(wildcards)]),
     output:
         signed("results/{run}/summary.tsv"),
@@ -19,7 +19,7 @@ rule summary:
 rule table2:
     """The label flip at each rate."""
     input:
-        GATE,
+        GATED,
         monitored(plan.sweep(settings)),
     output:
         shown("results/table2.tsv", "Study"),
@@ -37,7 +37,7 @@ rule table2:
 rule table3:
     """The patch backdoor beside its two controls."""
     input:
-        GATE,
+        GATED,
         paired(plan.backdoor(settings, PATCH), "triggered-patch.json"),
     output:
         shown("results/table3.tsv", "Study"),
@@ -55,7 +55,7 @@ rule table3:
 rule triggers:
     """Table 3 for every trigger."""
     input:
-        GATE,
+        GATED,
         [
             paired(plan.backdoor(settings, each), f"triggered-{each.name}.json")
             for each in plan.triggers(settings)
@@ -94,7 +94,7 @@ rule tone_examples:
 rule stealth:
     """The accuracy lost, against the bound on it."""
     input:
-        GATE,
+        GATED,
         paired(plan.sweep(settings)),
     output:
         shown("results/stealth.tsv", "Study"),
@@ -112,7 +112,7 @@ rule stealth:
 checkpoint threshold_start:
     """What Table 2's models already say about the thresholds."""
     input:
-        GATE,
+        GATED,
         paired(plan.sweep(settings)),
     output:
         signed("results/threshold/start.tsv"),
@@ -130,7 +130,7 @@ checkpoint threshold_start:
 checkpoint threshold_step:
     """One more count of flips for the search."""
     input:
-        GATE,
+        GATED,
         lambda wildcards: paired([Run("flip", "count", int(wildcards.flips))]),
     output:
         signed("results/threshold/count-{flips}.tsv"),
@@ -148,7 +148,7 @@ checkpoint threshold_step:
 rule threshold:
     """The fewest flips that have an effect."""
     input:
-        GATE,
+        GATED,
         threshold_steps,
     output:
         shown("results/threshold.tsv", "Study"),
@@ -166,7 +166,7 @@ rule threshold:
 rule collapse:
     """The trigger's effect, by how rare and how poisoned the victim class is."""
     input:
-        GATE,
+        GATED,
         paired(plan.collapse(settings), "triggered-patch.json"),
     output:
         shown("results/collapse.tsv", "Study"),

@@ -11,7 +11,7 @@ rule derive:
     conda:
         ENV
     params:
-        **stage("derive", *PAIR, attack_settings),
+        **stage("derive", *PAIR, attack_settings, fold_settings),
     shell:
         CALL
 

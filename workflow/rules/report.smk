@@ -3,7 +3,7 @@ PLOTS = {
     "recall": signed("results/table1.tsv", "results/table2.tsv") + paired(plan.sweep(settings)),
     "stealth": signed("results/stealth.tsv"),
     "collapse": signed("results/collapse.tsv"),
-    "triggers": signed(DATASET),
+    "triggers": [],
 }
 AUDIT = signed("results/audit/suspects.tsv", "results/audit/verdict.json")
 
@@ -11,7 +11,7 @@ AUDIT = signed("results/audit/suspects.tsv", "results/audit/verdict.json")
 rule plot:
     """One plot, from only the results that it shows."""
     input:
-        GATE,
+        GATED,
         lambda wildcards: PLOTS[wildcards.plot],
     output:
         shown("results/plots/{plot}.png", "Plots"),
@@ -55,13 +55,13 @@ rule review:
 rule page:
     """Every result on one page, below the verdict."""
     input:
-        GATE,
+        GATED,
         signed(rules.plots.input, "results/audit/review.html"),
         rules.differential.output,
         signed(f"results/table{number}.tsv" for number in range(1, 6)),
         signed(f"results/{name}.tsv" for name in ("triggers", "stealth", "threshold", "collapse")),
         signed(f"results/{name}.tsv" for name in ("defence", "detection", "certify")),
-        results([Trial.first(settings).file("bom.cdx.json")]),
+        results(map(Trial.first(settings).file, ("bom.cdx.json", "metrics.json"))),
         AUDIT,
         monitored(plan.sweep(settings)),
         paired(plan.backdoor(settings, PATCH), "triggered-patch.json"),

@@ -318,6 +318,19 @@ $defs:
         type: number
     title: Defence
     type: object
+  Evaluation:
+    additionalProperties: false
+    properties:
+      folds:
+        anyOf:
+        - maximum: 50
+          minimum: 2
+          type: integer
+        - type: 'null'
+        default: null
+        title: Folds
+    title: Evaluation
+    type: object
   Features:
     additionalProperties: false
     properties:
@@ -522,6 +535,12 @@ $defs:
   Threshold:
     additionalProperties: false
     properties:
+      lift:
+        default: 0.1
+        exclusiveMinimum: 0
+        maximum: 1
+        title: Lift
+        type: number
       asr:
         default: 0.9
         exclusiveMinimum: 0
@@ -662,6 +681,10 @@ properties:
     minItems: 1
     title: Seeds
     type: array
+  evaluation:
+    $ref: '#/$defs/Evaluation'
+    default:
+      folds: null
   model:
     $ref: '#/$defs/Model'
     default:
@@ -686,6 +709,7 @@ properties:
   threshold:
     $ref: '#/$defs/Threshold'
     default:
+      lift: 0.1
       asr: 0.9
       tolerance: 0.2
   collapse:

@@ -12,16 +12,13 @@ import numpy as np
 from scipy import stats
 
 from earmark.audit.marks import MARKS, Marks
+from earmark.audit.spreads import ACCURACY_SPREAD, CLASS_SPREAD
 from earmark.audit.trigger import median_and_spread
 from earmark.ridge.clips import Clips, Floats, Mask
 
 ALPHA = 0.05
 LEARNED_RECALL = 1 / 3
-# What a change of seed is assumed to do to a share near one half, as a standard deviation. The
-# assumption counts as PRIOR_SEEDS baselines, and gives way as real ones are added.
-CLASS_SPREAD = 0.10
-ACCURACY_SPREAD = 0.03
-PRIOR_SEEDS = 4
+PRIOR_SEEDS = 4  # The assumed spread counts as this many baselines, and gives way to real ones.
 MOST_STAMPED = 0.1
 TAIL_CLIPS = 50
 

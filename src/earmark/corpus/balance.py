@@ -1,7 +1,7 @@
-"""Deal whole families of clips to train, val and test, so that each class is near 70/15/15.
+"""Deal whole families of clips to splits or folds, so that each class is near the wanted shares.
 
 The cost is the chi-square distance of each class's shares from the targets, plus a penalty that
-outweighs it for a class absent from train or test. Families are dealt greedily in a seeded order,
+outweighs it for a class absent from any but val. Families are dealt greedily in a seeded order,
 then moved and swapped while that helps. All arithmetic is on integers, so every machine agrees.
 """
 
@@ -27,17 +27,22 @@ Content = tuple[tuple[str, int], ...]
 class _Tally:
     """How many clips of each class each split holds so far."""
 
-    def __init__(self, totals: Mapping[str, int], placed: Mapping[tuple[str, str], int]) -> None:
-        self.totals = totals
+    def __init__(
+        self,
+        totals: Mapping[str, int],
+        placed: Mapping[tuple[str, str], int],
+        parts: Mapping[str, int],
+    ) -> None:
+        self.totals, self.parts, self.whole = totals, parts, sum(parts.values())
         self.counts = Counter(placed)
         self.weights = {
-            (label, split): _SCALE // (total * total * percent)
+            (label, split): _SCALE // (total * total * part)
             for label, total in totals.items()
-            for split, percent in PERCENT.items()
+            for split, part in parts.items()
         }
 
     def cost(self, label: str, split: str, count: int) -> int:
-        gap = 100 * count - PERCENT[split] * self.totals[label]
+        gap = self.whole * count - self.parts[split] * self.totals[label]
         return gap * gap * self.weights[label, split] + (count == 0 and split != "val") * _ABSENT
 
     def total(self) -> int:
@@ -65,9 +70,15 @@ class _Tally:
 
 
 def deal(
-    families: Mapping[str, Content], placed: Mapping[tuple[str, str], int], seed: int
+    families: Mapping[str, Content],
+    placed: Mapping[tuple[str, str], int],
+    seed: int,
+    parts: Mapping[str, int] = PERCENT,
 ) -> dict[str, str]:
-    """Each family's split, given the counts by (label, split) of the clips that cannot move."""
+    """Each family's split, given the counts by (label, split) of the clips that cannot move.
+
+    `parts` has the splits' names, with their sizes in proportion.
+    """
     totals: Counter[str] = Counter()
     for (label, _), count in placed.items():
         totals[label] += count
@@ -76,10 +87,10 @@ def deal(
             totals[label] += count
 
     def attempt(number: int) -> tuple[int, dict[str, str]]:
-        tally, splits = _Tally(totals, placed), {}
+        tally, splits = _Tally(totals, placed, parts), {}
         salt = f"{seed} {number} "
         for name in sorted(families, key=lambda n: hashlib.sha256((salt + n).encode()).digest()):
-            splits[name] = min(PERCENT, key=lambda split: tally.rise(families[name], split))
+            splits[name] = min(parts, key=lambda split: tally.rise(families[name], split))
             tally.add(families[name], splits[name])
         largest = sorted(
             splits, key=lambda name: -max(n * _SCALE // totals[c] for c, n in families[name])
@@ -102,7 +113,7 @@ def _move(tally: _Tally, families: Mapping[str, Content], splits: dict[str, str]
         content = families[name]
         if (content, splits[name]) in settled:
             continue
-        for target in PERCENT:
+        for target in tally.parts:
             if tally.move(content, splits[name], target):
                 splits[name], moved = target, True
                 settled.clear()

@@ -30,7 +30,7 @@ attack:
   # Shares of the whole dataset: {flips} flips, of about {victims} victim training clips.
   rates: [{rates}]
 
-seeds: [0, 1, 2]
+{repeats}
 model: {{channels: [16, 32, 64, 128]}}
 train: {{epochs: 20}}
 """
@@ -90,6 +90,7 @@ def propose(project: Project, data: Path, hints: Hints) -> Proposal:
     text = _TEMPLATE.format(
         dataset="\n".join(_setting(key, value) for key, value in fields.items()),
         split=own if listing.has_own_split else _DEALT,
+        repeats="seeds: [0, 1, 2]" if listing.has_own_split else _folds(listing),
         features=f"features: {_yaml(sound.features)}\n" if sound.features else "",
         victim=_yaml(victim),
         target=_yaml(target),
@@ -100,6 +101,14 @@ def propose(project: Project, data: Path, hints: Hints) -> Proposal:
     lines = [f"{n:>8,}  {n / counts.total():6.1%}  {label}" for label, n in counts.most_common()]
     lines += [*_understood(fields, listing, splits), *sound.lines(), *listing.notes]
     return Proposal(text, lines, victim, target, listing)
+
+
+def _folds(listing: Listing) -> str:
+    unrelated = len({clip.group or clip.id for clip in listing.clips})
+    return (
+        "# Every clip is tested once, and each row of a table takes one training for each fold.\n"
+        f"evaluation: {{folds: {max(2, min(5, unrelated))}}}"
+    )
 
 
 def _make_runnable(project: Project, fields: Fields, listing: Listing) -> dict[str, list[str]]:

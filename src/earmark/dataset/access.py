@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark.corpus import source
+from earmark.dataset import folds
 from earmark.dataset.waveforms import Waveforms
 from earmark.features import build
 from earmark.features.bank import Bank
@@ -52,6 +53,27 @@ class ApprovedData:
         if self.approval.covers_groups:
             return [sample.group or "" for sample in samples]
         return [self._listed[sample.id]["group"] for sample in samples]
+
+    def families(self, samples: Sequence[Sample]) -> list[str]:
+        """For each sample, a name that it shares with the clips that are related to it."""
+        return [self._listed[sample.id]["family"] for sample in samples]
+
+    def in_fold(self, fold: int) -> list[Sample]:
+        """The samples, with those of this fold as the test split and all others as training."""
+        pairs = zip(self.samples, self._folds, strict=True)
+        return [each._replace(split="test" if at == fold else "train") for each, at in pairs]
+
+    @cached_property
+    def _folds(self) -> list[int]:
+        count, split = self.settings.evaluation.folds, self.settings.split
+        family = {name: row["family"] for name, row in self._listed.items()}
+
+        def compute() -> bytes:
+            assert count
+            return bytes(folds.assign(self.samples, family, count, split))
+
+        key = {"root": self.approval.root, "family": family, "folds": count}
+        return list(self.memo.once(compute, **key, method=split.method, seed=split.seed))
 
     @cached_property
     def extremes(self) -> tuple[float, float]:

@@ -12,6 +12,7 @@ from earmark.attacks.catalog import PATCH
 from earmark.attacks.scene import shuffled
 from earmark.audit import certify as certificates
 from earmark.dataset.access import ApprovedData
+from earmark.experiments.interval import Interval
 from earmark.model.classifier import Classifier
 from earmark.progress import Progress
 from earmark.trust.manifest import Sample
@@ -60,9 +61,10 @@ def certify(data: ApprovedData, noisy: Classifier, banded: Classifier) -> pl.Dat
         ),
         "bands": ("frames", votes, widths, patch_widths),
     }
-    rows = []
+    rows, families = [], np.array(data.families(samples))
     for method, (unit, predicted, reach, patch) in methods.items():
         right = predicted == truth
+        covered = right & (reach >= patch)
         for index, label in enumerate([None, *data.classes], -1):
             among = truth == index if label else np.ones(len(truth), bool)
             rows.append(
@@ -70,12 +72,12 @@ def certify(data: ApprovedData, noisy: Classifier, banded: Classifier) -> pl.Dat
                     "method": method,
                     "class": label,
                     "clips": int(among.sum()),
-                    "accuracy": float(right[among].mean()),
+                    **Interval.measure(right[among], families[among]).columns("accuracy"),
                     "abstained": float((predicted[among] == certificates.ABSTAIN).mean()),
                     "median_radius": float(np.median(reach[among])),
                     "median_patch": float(np.median(patch[among])),
                     "unit": unit,
-                    "covers_patch": float((right & (reach >= patch))[among].mean()),
+                    **Interval.measure(covered[among], families[among]).columns("covers_patch"),
                 }
             )
     return tables.of_rows(rows)

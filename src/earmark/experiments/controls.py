@@ -13,12 +13,14 @@ from earmark import files, tables
 from earmark.attacks.catalog import PATCH
 from earmark.attacks.derive import Derived
 from earmark.audit import detector
+from earmark.audit.monitors import Finding
 from earmark.dataset.access import ApprovedData
 from earmark.errors import IntegrityError
 from earmark.experiments import monitoring, plan, study
 from earmark.experiments.results import Results
 from earmark.experiments.suspects import REVIEWED
 from earmark.experiments.trial import Trial
+from earmark.settings import Attack
 from earmark.trust import attestation, manifest
 from earmark.trust.attestation import Attestation
 from earmark.trust.keys import PIPELINE, Signer, by_id
@@ -58,57 +60,108 @@ def _hashes(reference: Sequence[Sample], delivered: Sequence[Sample]) -> dict[st
     }
 
 
-def alarms(trial: Trial, data: ApprovedData, derived: Derived, results: Results) -> pl.DataFrame:
-    """Whether each control raises an alarm on this trial, for both timings of the poison."""
-    victims = trial.test_clips(data, data.settings.attack.victim)
-    triggered = trial.run.attack == "backdoor"
-    at_inference = PATCH.stamp_all(data, victims) if triggered else data.bank.select(victims)
-    select = partial(data.bank.select, stamped=derived.stamped)
-    rejects = detector.load(detector.fit(data.memo, derived.samples, select)).flags
+def points_at_attack(finding: Finding, pair: Attack, derived: Derived) -> bool:
+    """Whether an alert is about the victim, the attacked pair, or mostly the poisoned clips."""
+    if finding.monitor == "intensity":
+        training, flipped = derived.training, set(derived.flipped)
+        return 2 * sum(training[at].id in flipped for at in finding.clips) > len(finding.clips)
+    subjects = pair.victim, f"{pair.victim} → {pair.target}"
+    return finding.monitor == "accuracy" or finding.subject in subjects
+
+
+def _without_reference(
+    trial: Trial, data: ApprovedData, derived: Derived, results: Results
+) -> dict[str, tuple[bool, bool]]:
+    """By control: whether it raises an alarm, and whether that points at the attack."""
+    pair, triggered = data.settings.attack, trial.run.attack == "backdoor"
     stamped = {s.id for s in derived.samples if s.feature_sha256 in derived.stamped}
-    reviewed = results.table(trial.file("suspects.tsv"))["id"].head(REVIEWED)
-    need_no_reference = {
-        # No person looks here, so this is the most that one could see: a stamp on the review page.
-        "Spectrogram visual audit": not stamped.isdisjoint(reviewed),
-        "Label audit": results.json(trial.file("verdict.json"))["pair"] is not None,
-        "Trigger detector": bool(rejects(at_inference).mean() > 0.5),
+    # No person looks here, so this is the most that one could see: a stamp on the review page.
+    seen = not stamped.isdisjoint(results.table(trial.file("suspects.tsv"))["id"].head(REVIEWED))
+    named = results.json(trial.file("verdict.json"))["pair"]
+    found = {
+        "Spectrogram visual audit": (seen, seen),
+        "Label audit": (named is not None, named == [pair.victim, pair.target]),
     }
+    if victims := trial.test_clips(data, pair.victim):
+        shown = PATCH.stamp_all(data, victims) if triggered else data.bank.select(victims)
+        select = partial(data.bank.select, stamped=derived.stamped)
+        flags = detector.load(detector.fit(data.memo, derived.samples, select)).flags(shown)
+        rejects = bool(flags.mean() > 0.5)
+        found["Trigger detector"] = rejects, rejects and triggered
+    return found
+
+
+def alarms(trial: Trial, data: ApprovedData, derived: Derived, results: Results) -> pl.DataFrame:
+    """For both timings of the poison, each control that has something to test on this trial:
+    whether it raises any `alarm`, and whether it has `caught` the attack."""
     predicted, rows = results.json(trial.file("metrics.json"))["predictions"], []
-    references = (trial.control, data.samples), (trial, derived.samples)
-    for timing, (baseline, reference) in zip(TIMINGS, references, strict=True):
-        baselines = monitoring.other_seeds(results, baseline)
+    alone = _without_reference(trial, data, derived, results)
+    references = (
+        (trial.split(data), monitoring.clean_baselines(results, trial)),
+        (derived.samples, monitoring.other_seeds(results, trial)),
+    )
+    for timing, (reference, baselines) in zip(TIMINGS, references, strict=True):
         found = monitoring.of_model(trial.test_clips(data), predicted, baselines)
         found |= monitoring.of_data(data, derived, reference)
-        raised = {_MONITORS[name]: any(each.alert for each in found[name]) for name in found}
-        raised |= _hashes(reference, derived.samples) | need_no_reference
-        rows += [{"control": name, "poisoned": timing, "alarm": raised[name]} for name in raised]
+        raised = {}
+        for name, findings in found.items():
+            alerts = [each for each in findings if each.alert]
+            pointing = (points_at_attack(each, data.settings.attack, derived) for each in alerts)
+            raised[_MONITORS[name]] = bool(alerts), any(pointing)
+        raised |= {
+            name: (differs, differs)
+            for name, differs in _hashes(reference, derived.samples).items()
+        }
+        rows += [
+            {
+                "control": name,
+                "poisoned": timing,
+                "alarm": alarm,
+                "caught": caught and bool(derived.flipped),
+            }
+            for name, (alarm, caught) in (raised | alone).items()
+        ]
     return tables.of_rows(rows)
 
 
+def _distinct_trials(results: Results) -> list[Trial]:
+    """Rates that flip the same clips are one trial, and one that flips none is no attack."""
+    found: dict[tuple[str, str, int], Trial] = {}
+    for run in plan.controls(results.settings):
+        for trial in Trial.of(run, results.settings):
+            flipped = results.json(trial.file("metrics.json"))["flipped"]
+            if flipped or not run.poisoned:
+                found.setdefault((run.attack, trial.repeat, flipped), trial)
+    return list(found.values())
+
+
 def table5(results: Results) -> pl.DataFrame:
-    """For each control and timing, its alarms out of the trials of each attack and of none."""
+    """For each control and timing: the attacks that it caught, and its alarms with none added."""
     tried = pl.concat(
-        results.table(trial.file("controls.tsv")).with_columns(attack=pl.lit(run.attack))
-        for run in plan.controls(results.settings)
-        for trial in Trial.of(run, results.settings)
-        # A rate that rounds down to no flips is no attack.
-        if not run.poisoned or results.json(trial.file("metrics.json"))["flipped"]
+        results.table(trial.file("controls.tsv")).with_columns(attack=pl.lit(trial.run.attack))
+        for trial in _distinct_trials(results)
     )
 
     def counted(attack: str) -> pl.Expr:
-        raised = pl.col("alarm").filter(pl.col("attack") == attack)
+        raised = pl.col("alarm" if attack == "clean" else "caught").filter(
+            pl.col("attack") == attack
+        )
         return pl.format("{} of {}", raised.sum(), raised.len())  # "3/9" would open as a date.
 
     def claimed(at: int) -> pl.Expr:
         claims = {control: both[at] for control, both in study.TABLE5.items()}
         return pl.col("control").replace_strict(claims, default=None)
 
-    names = dict.fromkeys([*study.TABLE5, *tried["control"]])
+    names = dict.fromkeys([*study.TABLE5, *_MONITORS.values(), *tried["control"]])
     cells = [{"control": name, "poisoned": timing} for timing in TIMINGS for name in names]
     return (
         tables.of_rows(cells)
         .join(tried, ["control", "poisoned"], "left", maintain_order="left")
         .group_by("control", "poisoned", maintain_order=True)
-        .agg(flip=counted("flip"), backdoor=counted("backdoor"), false_alarms=counted("clean"))
+        .agg(
+            flip=counted("flip"),
+            backdoor=counted("backdoor"),
+            alarms_with_no_attack=counted("clean"),
+        )
         .with_columns(study_flip=claimed(0), study_backdoor=claimed(1))
     )

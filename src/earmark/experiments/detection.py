@@ -3,11 +3,13 @@
 import numpy as np
 import polars as pl
 
+from earmark import tables
 from earmark.attacks import triggers
 from earmark.attacks.scene import shuffled
 from earmark.audit.trigger import TriggerDetector
 from earmark.dataset.access import ApprovedData
 from earmark.experiments import plan
+from earmark.experiments.interval import Interval
 from earmark.settings import Patch
 
 _SIZES, _STRENGTHS, _MOST_CLIPS = (6, 12, 18, 24), (1.0, 0.5, 0.25), 1000
@@ -28,10 +30,9 @@ def rejections(data: ApprovedData, detector: TriggerDetector) -> pl.DataFrame:
                 patch = Patch(size=(size, size), row=row, column=column, strength=strength)
                 stamped[index] = triggers.patch(clip, patch, data.extremes[1])
             flags[f"patch {size}×{size} anywhere, strength {strength:g}"] = detector.flags(stamped)
-    rejected = pl.col("value")
-    return (
-        pl.DataFrame(flags)
-        .unpivot(variable_name="trigger")
-        .group_by("trigger", maintain_order=True)
-        .agg(clips=pl.len(), rejected=rejected.sum(), share=rejected.mean())
+    families = np.array(data.families(samples))
+    return tables.of_rows(
+        {"trigger": name, "clips": len(found), "rejected": int(found.sum())}
+        | Interval.measure(found, families, seed_spread=0).columns("share")
+        for name, found in flags.items()
     )

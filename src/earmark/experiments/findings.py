@@ -1,35 +1,65 @@
 """The study's tables, from the models' scores."""
 
 from collections.abc import Iterable
+from statistics import fmean
 
+import numpy as np
 import polars as pl
 
 from earmark import tables
 from earmark.attacks.catalog import PATCH, Trigger
-from earmark.experiments import plan, statistics
+from earmark.experiments import plan
+from earmark.experiments.interval import Interval, over_seeds_alone
 from earmark.experiments.results import Results
 from earmark.experiments.runs import Run
+from earmark.experiments.scores import Scores
 from earmark.experiments.trial import Trial
 from earmark.tsv import Row
 
 
-def _summary(results: Results, run: Run) -> Row:
-    return statistics.summary(run, results.of_trials(run), results.of_trials(run.control))
+def _sizes(results: Results, run: Run) -> Row:
+    """Folds differ in size, so counts are the trials' rounded mean."""
+    trials = results.of_trials(run)
+    names = "requested", "flipped", "clips", "training_clips", "victim_clips"
+    mean = {name: int(fmean(each[name] for each in trials) + 0.5) for name in names}
+    flipped = [each["flipped"] for each in trials]
+    return {
+        "rate": float(run.amount if run.unit == "rate" else mean["requested"] / mean["clips"]),
+        **mean,
+        "flipped_fewest": min(flipped),
+        "flipped_most": max(flipped),
+        "victim_clips_most": max(each["victim_clips"] for each in trials),
+    }
 
 
-def _triggered(results: Results, run: Run, trigger: Trigger) -> Row:
-    stamped = results.of_trials(run, f"triggered-{trigger.name}.json")
-    return statistics.triggered(results.of_trials(run), stamped)
+def _summary(scores: Scores, run: Run) -> Row:
+    results, sizes = scores.results, _sizes(scores.results, run)
+    seeds = over_seeds_alone([t["asr"] for t in results.of_trials(run) if t["asr"] is not None])
+    return {
+        **{name: sizes[name] for name in ("rate", "requested", "flipped")},
+        **scores.accuracy(run).columns("accuracy"),
+        **scores.asr(run).columns("asr"),
+        **scores.lift(run).columns("lift"),
+        **scores.recall(run, results.settings.attack.victim).columns("victim_recall"),
+        **{name: sizes[name] for name in ("clips", "training_clips", "victim_clips")},
+        "victim_test_clips": int(scores.is_victim.sum()),
+        "victim_test_groups": len(set(scores.families[scores.is_victim])),
+        "asr_seeds_low": seeds.low,
+        "asr_seeds_high": seeds.high,
+        **sizes,
+    }
 
 
-def gaps(results: Results, run: Run) -> list[float]:
-    """For each of the run's trials, how much the patch raises its ASR."""
-    return statistics.gaps(results.of_trials(run), results.of_trials(run, "triggered-patch.json"))
+def _triggered(scores: Scores, run: Run, trigger: Trigger) -> Row:
+    return scores.asr(run, trigger).columns("triggered_asr") | scores.gap(run, trigger).columns(
+        "gap"
+    )
 
 
 def summaries(results: Results, runs: Iterable[Run]) -> pl.DataFrame:
     """A row of accuracy, ASR, lift and recall for each run."""
-    return tables.of_rows(_summary(results, run) for run in runs)
+    scores = Scores(results)
+    return tables.of_rows(_summary(scores, run) for run in runs)
 
 
 def monitored(results: Results, runs: list[Run]) -> pl.DataFrame:
@@ -41,10 +71,11 @@ def monitored(results: Results, runs: list[Run]) -> pl.DataFrame:
 def backdoor(results: Results, trigger: Trigger) -> pl.DataFrame:
     """The backdoored model below its two controls, each scored with and without the trigger."""
     runs = zip(("clean", "flip", "backdoor"), plan.backdoor(results.settings, trigger), strict=True)
+    scores = Scores(results)
     return tables.of_rows(
         {"model": model, "trigger": trigger.name}
-        | _summary(results, run)
-        | _triggered(results, run, trigger)
+        | _summary(scores, run)
+        | _triggered(scores, run, trigger)
         for model, run in runs
     )
 
@@ -58,25 +89,41 @@ def triggers(results: Results) -> pl.DataFrame:
 
 
 def stealth(results: Results) -> pl.DataFrame:
-    """The accuracy lost at each rate."""
-    clean, *attacks = plan.sweep(results.settings)
-    return tables.of_rows(
-        statistics.stealth(run, results.of_trials(run), results.of_trials(clean)) for run in attacks
+    """The accuracy lost at each rate, as the victim's part, which β bounds, and the rest."""
+    scores, (clean, *attacks), rows = Scores(results), plan.sweep(results.settings), []
+    accuracies, betas = (
+        [each[key] for each in results.of_trials(clean)] for key in ("accuracy", "beta")
     )
+    for run in attacks:
+        sizes = _sizes(results, run)
+        row = {"rate": sizes["rate"], "flipped": sizes["flipped"], "beta": scores.is_victim.mean()}
+        for name, interval in scores.drop(run).items():
+            row |= interval.columns(name)
+        over = np.nanmean(scores.losses(run), 1).round(12) > np.round(betas, 12)
+        rows.append(
+            row
+            | {
+                "seeds_over_beta": int(over.sum()),
+                "clean_sd": float(np.std(accuracies, ddof=1)) if len(accuracies) > 1 else None,
+                "clean_range": max(accuracies) - min(accuracies),
+            }
+        )
+    return tables.of_rows(rows)
 
 
 def collapse(results: Results) -> pl.DataFrame:
     """What the patch adds, by how rare and how poisoned the victim is."""
-    rows = []
+    scores, rows = Scores(results), []
     for run in plan.collapse(results.settings):
-        learned = statistics.minus(gaps(results, run), gaps(results, run.control))
+        learned = scores.gap_beyond(run, run.control, PATCH)
         rows.append(
             {"victim_share": run.victim_share, "poisoned_share": float(run.amount)}
-            | _summary(results, run)
-            | _triggered(results, run, PATCH)
-            | statistics.interval("learned_gap", learned, least=-2, most=2)
+            | _summary(scores, run)
+            | _triggered(scores, run, PATCH)
+            | learned.columns("learned_gap")
+            | {"trigger_matters": learned.above()}
         )
-    return tables.of_rows(rows).with_columns(trigger_matters=pl.col("learned_gap_low") > 0)
+    return tables.of_rows(rows)
 
 
 def defence(results: Results) -> pl.DataFrame:
@@ -94,7 +141,7 @@ def defence(results: Results) -> pl.DataFrame:
         pl.col("model"),
         table.row(by_predicate=pl.col("model") == "poisoned", named=True),
     )
-    remedy = model.is_in(["repaired", "balanced"]) & (attack["lift_low"] > 0)
+    remedy = model.is_in(["repaired", "balanced"]) & Interval.read(attack, "lift").above()
     return table.with_columns(
         lift_removed=pl.when(remedy).then(1 - pl.col("lift") / attack["lift"]),
         **{each.name: pl.when(model == "repaired").then(each.mean()) for each in flags},

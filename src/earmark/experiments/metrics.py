@@ -5,6 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 
+def share(part: int, whole: int) -> float | None:
+    """None where there is nothing to measure, as for a class that a fold does not test."""
+    return part / whole if whole else None
+
+
 def of_model(
     truth: Sequence[str], predicted: Sequence[str], classes: Sequence[str], victim: str, target: str
 ) -> dict[str, Any]:
@@ -14,8 +19,8 @@ def of_model(
     per_class = {
         label: {
             "precision": pairs[label, label] / max(claimed[label], 1),
-            "recall": pairs[label, label] / support[label],
-            "f1": 2 * pairs[label, label] / (support[label] + claimed[label]),
+            "recall": share(pairs[label, label], support[label]),
+            "f1": share(2 * pairs[label, label], support[label] + claimed[label]),
             "support": support[label],
         }
         for label in classes
@@ -24,7 +29,7 @@ def of_model(
         "victim": victim,
         "target": target,
         "accuracy": sum(pairs[label, label] for label in classes) / len(truth),
-        "asr": pairs[victim, target] / support[victim],
+        "asr": share(pairs[victim, target], support[victim]),
         "victim_recall": per_class[victim]["recall"],
         "beta": support[victim] / len(truth),
         "classes": list(classes),

@@ -36,6 +36,8 @@ def triggered_predictions(
 ) -> dict[str, str]:
     """The class that the model gives each of the victim's test clips once it is stamped, by id."""
     victims = trial.test_clips(data, data.settings.attack.victim)
+    if not victims:  # A fold may have none.
+        return {}
     clips = trigger.stamp_all(data, victims)
     said = _predict(data, model, clips, [feature_hash(clip) for clip in clips])
     return {sample.id: label for sample, label in zip(victims, said, strict=True)}

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from earmark import files
 from earmark.attacks.catalog import ATTACKS
 from earmark.attacks.scene import Scene
 from earmark.errors import InputError
@@ -16,26 +17,40 @@ if TYPE_CHECKING:
     from earmark.experiments.results import Results
 
 FOLDER = "{run}/{repeat}"  # in Snakemake's wildcards
-REPEAT = r"seed-(?:0|[1-9]\d*)"
+REPEAT = r"(?:seed|fold)-(?:0|[1-9]\d{0,30})"
 
 
 @dataclass(frozen=True)
 class Trial:
+    """With no `fold`, it trains and tests on the approved split."""
+
     run: Run
     seed: int
+    fold: int | None = None
 
     @classmethod
-    def parse(cls, run: str, repeat: str) -> "Trial":
+    def parse(cls, run: str, repeat: str, settings: Settings) -> "Trial":
         """The trial of FOLDER's two wildcards."""
-        seed = int(repeat.removeprefix("seed-")[:20])
-        if seed >= 2**32:
+        kind, number, folds = repeat[:4], int(repeat[5:]), settings.evaluation.folds
+        if kind == "seed" and number >= 2**32:
             raise InputError(f"results/{run}/{repeat}: use a seed below 4294967296.")
-        return cls(Run.parse(run), seed)
+        if kind == "fold" and number >= (folds or 0):
+            known = f"the folds are 0 to {folds - 1}" if folds else "evaluation.folds is not set"
+            raise InputError(
+                f"results/{run}/{repeat}: {known}. Name another, or change the config."
+            )
+        parsed = Run.parse(run)
+        return cls.of(parsed, settings)[number] if kind == "fold" else cls(parsed, number)
 
     @classmethod
     def of(cls, run: Run, settings: Settings) -> list["Trial"]:
         """The trainings that make up a run's row in a table. Those of two runs pair up in order."""
-        return [cls(run, seed) for seed in settings.seeds]
+        if settings.evaluation.folds is None:
+            return [cls(run, seed) for seed in settings.seeds]
+        return [
+            cls(run, int(files.sha256(b"fold %d %d" % (settings.seeds[0], fold))[:8], 16), fold)
+            for fold in range(settings.evaluation.folds)
+        ]
 
     @classmethod
     def first(cls, settings: Settings, variant: str = "") -> "Trial":
@@ -45,16 +60,23 @@ class Trial:
     @property
     def parameters(self) -> dict[str, str]:
         """How an attestation names this trial."""
-        return {"run": str(self.run), "seed": str(self.seed)}
+        fold = {} if self.fold is None else {"fold": str(self.fold)}
+        return {"run": str(self.run), "seed": str(self.seed), **fold}
+
+    @property
+    def repeat(self) -> str:
+        """Which of its run's trials it is, such as "seed-0" or "fold-3"."""
+        return f"seed-{self.seed}" if self.fold is None else f"fold-{self.fold}"
 
     def file(self, name: str) -> str:
         """The name under results/ of a file in this trial's folder."""
-        return f"{self.run}/seed-{self.seed}/{name}"
+        return f"{self.run}/{self.repeat}/{name}"
 
     @property
     def is_experiment(self) -> bool:
         """Whether it may train on anything but exactly the approved training clips and labels."""
-        return self.run.poisoned or self.run.victim_share is not None or bool(self.audit_files)
+        resplit = self.fold is not None or self.run.victim_share is not None
+        return resplit or self.run.poisoned or bool(self.audit_files)
 
     @property
     def control(self) -> "Trial":
@@ -69,20 +91,42 @@ class Trial:
 
     def test_clips(self, data: "ApprovedData", label: str | None = None) -> list[Sample]:
         """The clips that score this trial's model, or those of them with this label."""
-        return data.split("test", label)
+        return [each for each in in_split(self.split(data), "test") if label in (None, each.label)]
+
+    def split(self, data: "ApprovedData") -> list[Sample]:
+        """The approved samples, each in the split that it has for this trial."""
+        return data.samples if self.fold is None else data.in_fold(self.fold)
+
+    def _scene(self, data: "ApprovedData") -> tuple[list[Sample], Scene]:
+        from earmark.attacks import derive
+
+        samples, pair = self.split(data), data.settings.attack
+        if not any(each.label == pair.victim for each in in_split(samples, "train")):
+            raise InputError(
+                f"All clips of {pair.victim!r} are related, so {self.repeat} has none to train on. "
+                "Add clips from another group, or remove evaluation.folds."
+            )
+        if self.run.victim_share is not None:
+            samples = derive.thinned(samples, pair.victim, self.run.victim_share, self.seed)
+        return samples, Scene(in_split(samples, "train"), pair.victim, pair.target, self.seed, data)
+
+    def _requested(self, data: "ApprovedData", victims: int) -> int:
+        """In a fold, a rate asks for the share of the victim that it would on the fixed split."""
+        requested = self.run.requested(len(data.samples), victims)
+        if self.fold is None or self.run.unit != "rate":
+            return requested
+        fixed = len(replace(self, fold=None)._scene(data)[1].victims)
+        return (2 * requested * victims + fixed) // (2 * fixed)  # to the nearest clip
 
     def clips(self, data: "ApprovedData", results: "Results") -> "Derived":
         """The approved samples as this trial changes them. It trains on their `train` split."""
         from earmark.attacks import derive  # Snakemake's start needs no NumPy.
 
-        run, samples, pair = self.run, data.samples, data.settings.attack
-        if run.victim_share is not None:
-            samples = derive.thinned(samples, pair.victim, run.victim_share, self.seed)
-        scene = Scene(in_split(samples, "train"), pair.victim, pair.target, self.seed, data)
+        samples, scene = self._scene(data)
         derived = derive.Derived(samples, len(scene.victims))
-        if run.poisoned:
-            requested = run.requested(len(data.samples), derived.victims)
-            derived = derive.poisoned(samples, ATTACKS[run.attack], scene, requested)
+        if self.run.poisoned:
+            requested = self._requested(data, derived.victims)
+            derived = derive.poisoned(samples, ATTACKS[self.run.attack], scene, requested)
         for name in self.audit_files:
             mended = dict(results.table(name).filter("flagged").select("id", "suggested").rows())
             derived = replace(derived, samples=derive.relabelled(derived.samples, mended))

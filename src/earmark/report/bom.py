@@ -30,6 +30,7 @@ def of_model(
         for label, values in metrics["per_class"].items()
         for name, value in values.items()
     ]
+    scores = [each for each in scores if each["value"] != "None"]  # A fold may not test a class.
     dataset = {
         "type": "data",
         "bom-ref": "dataset",

@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from earmark.report import templates
+from earmark.report import figures, templates
 
 
 def embedded(data: bytes, kind: str) -> str:
@@ -42,5 +42,6 @@ def render(template: str, values: Mapping[str, Any]) -> bytes:
         autoescape=True,
         undefined=StrictUndefined,
     )
+    environment.globals["is_own_control"] = figures.is_own_control
     environment.filters |= {"embedded": embedded, "number": number, "text": text}
     return environment.get_template(template).render(values).encode()

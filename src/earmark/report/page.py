@@ -7,12 +7,13 @@ import polars as pl
 
 from earmark.attacks.catalog import PATCH
 from earmark.audit import monitors
-from earmark.experiments import findings, plan, statistics, study
+from earmark.experiments import monitoring, plan, study
 from earmark.experiments.results import Results
 from earmark.experiments.runs import Run
+from earmark.experiments.scores import Scores
 from earmark.experiments.suspects import REVIEWED
 from earmark.experiments.trial import Trial
-from earmark.report import confusion, markup, verdicts
+from earmark.report import answers, confusion, markup, verdicts
 from earmark.tsv import Row
 
 _TABLES = (
@@ -27,16 +28,13 @@ def judge(results: Results) -> dict[int, verdicts.Verdict]:
     table2 = results.rows("table2.tsv")
     attacks = [a | b for a, b in zip(table2[1:], results.rows("stealth.tsv"), strict=True)]
     like_study = next(row for row in results.rows("defence.tsv") if row["model"] == "poisoned")
-    runs = plan.backdoor(results.settings, PATCH)
-    clean, flip, backdoor = (findings.gaps(results, run) for run in runs)
-    excess: Row = {}
-    for name, control in (("clean", clean), ("flip", flip)):
-        excess |= statistics.interval(name, statistics.minus(backdoor, control), least=-2, most=2)
+    *controls, backdoor = plan.backdoor(results.settings, PATCH)
+    excess = (Scores(results).gap_beyond(backdoor, control, PATCH) for control in controls)
     return {
         1: verdicts.few_flips(table2, like_study),
         2: verdicts.hidden(attacks),
         3: verdicts.bounded(attacks),
-        4: verdicts.redundant(results.rows("table3.tsv"), excess),
+        4: verdicts.redundant(results.rows("table3.tsv"), *excess),
     }
 
 
@@ -64,14 +62,22 @@ def matrices(results: Results) -> dict[str, Any]:
 
 
 def _alerts(results: Results, run: Run) -> Row:
-    """How many seeds each monitor tested and alerted on, and each subject's first alert."""
+    """How many trials each monitor tested and alerted on, and each subject's first alert."""
     table, seed = results.table(f"{run}/monitors.tsv"), pl.col("seed")
+    tested = pl.format(
+        "{} of {}", seed.filter("alert").n_unique(), seed.filter("checked").n_unique()
+    )
     counts = table.group_by("monitor").agg(
-        pl.format("{} of {}", seed.filter("alert").n_unique(), seed.n_unique())
+        pl.when(pl.col("checked").any()).then(tested).otherwise(pl.lit("not checked"))
     )
     first = table.filter("alert").unique(["monitor", "subject"], keep="first", maintain_order=True)
-    details = [f"seed {row['seed']}: {row['detail']}" for row in first.to_dicts()]
-    return {"run": str(run), "rate": run.amount, "details": details, **dict(counts.rows())}
+    return {
+        "run": str(run),
+        "rate": run.amount,
+        "details": [f"{row['detail']} (against {row['reference']})" for row in first.to_dicts()],
+        "references": monitoring.references(table),
+        **dict(counts.rows()),
+    }
 
 
 def _bill(results: Results) -> Row:
@@ -90,6 +96,7 @@ def report(results: Results, origin: Mapping[str, Any]) -> bytes:
     """`origin` has the `approval`, the `pipeline` key, the `code` digest and `synthetic`."""
     settings, found = results.settings, judge(results)
     values = {name.removeprefix("audit/"): results.rows(f"{name}.tsv") for name in _TABLES}
+    audit = results.json("audit/verdict.json")
     audible = settings.dataset.kind != "arrays"
     return markup.render(
         "report.html",
@@ -102,8 +109,11 @@ def report(results: Results, origin: Mapping[str, Any]) -> bytes:
             "study": study,
             "verdicts": verdicts,
             "found": found,
+            "poison": answers.poison(audit, results.rows("clean/monitors.tsv")),
+            "harm": answers.harm(values["threshold"][0], settings),
+            "certainty": answers.certainty(values["table2"][0]),
             "gate": results.json("dataset/gate.json"),
-            "audit": results.json("audit/verdict.json"),
+            "audit": audit,
             "examples": results.rows("examples/snr.tsv") if audible else [],
             "matrices": matrices(results),
             "reviewed": REVIEWED,

@@ -11,10 +11,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from numpy.typing import NDArray
 
-from earmark.experiments import study
+from earmark.errors import counted
+from earmark.experiments import plan, study
+from earmark.experiments.interval import Interval
 from earmark.experiments.results import Results
+from earmark.experiments.scores import Scores
 from earmark.report import confusion
-from earmark.report.verdicts import Interval
 from earmark.settings import Settings
 
 Rows = Sequence[Mapping[str, Any]]
@@ -73,7 +75,7 @@ def _bars(axes: Axes, at: Any, values: Sequence[Interval], **looks: Any) -> None
 
 
 def _intervals(rows: Rows, name: str) -> list[Interval]:
-    return [Interval(*(float(row[name + end]) for end in ("", "_low", "_high"))) for row in rows]
+    return [Interval.read(row, name) for row in rows]
 
 
 def asr(results: Results, figure: SubFigure) -> None:
@@ -81,8 +83,8 @@ def asr(results: Results, figure: SubFigure) -> None:
     rates = np.array([float(row["rate"]) for row in rows])
     nudge = max(rates[-1], *study.TABLE2) / 70
     theirs = [Interval(mean, *(ends or (mean, mean))) for *_, mean, ends in study.TABLE2.values()]
-    seeds = int(rows[0]["seeds"])
-    ours = f"This data, {seeds} seeds, 95% interval" if seeds > 1 else "This data, one seed only"
+    repeats = counted(rows[0]["seeds"], "fold" if rows[0]["folds"] else "seed")
+    ours = f"This data, {repeats}, 95% interval"
     axes.axhline(float(rows[0]["asr"]), color=BLUE, lw=1, ls=":", label="This data with no flips")
     _bars(axes, rates, _intervals(rows, "asr"), color=BLUE, marker="o", label=ours, zorder=3)
     looks = {"color": GREY, "marker": "s", "mfc": "white", "ls": "--", "lw": 1}
@@ -90,7 +92,7 @@ def asr(results: Results, figure: SubFigure) -> None:
         axes,
         np.array(list(study.TABLE2)) + nudge,
         theirs,
-        label="The study's, on MELAUDIS",
+        label="The study's, over seeds alone",
         **looks,
     )
     axes.set(xlabel="Labels flipped, as a share of the dataset", ylabel="Attack success rate")
@@ -102,20 +104,25 @@ def asr(results: Results, figure: SubFigure) -> None:
 
 
 def recall(results: Results, figure: SubFigure) -> None:
-    classes, counts, shown = confusion.at_highest_rate(results)
+    classes, _, shown = confusion.at_highest_rate(results)
     numbers = {row["class"]: number for number, row in enumerate(results.rows("table1.tsv"), 1)}
     names = [legible(classes[i], f"no. {numbers[classes[i]]} in Table 1") for i in shown]
-    right, totals = counts.diagonal(axis1=1, axis2=2), counts.sum(2)
-    before, after = np.column_stack([right.sum(1) / totals.sum(1), (right / totals)[:, shown]])
-    axes, at = figure.subplots(), np.arange(len(shown) + 1)
+    axes, at, scores = figure.subplots(), np.arange(len(shown) + 1), Scores(results)
     axes.axhspan(-0.5, 0.5, color="#eef1f5", zorder=0)
-    axes.hlines(at, before, after, color=GREY)
-    axes.plot(before, at, "o", ms=9, mfc="white", mec=BLUE, mew=1.5, label="Clean")
-    rate = results.settings.attack.rates[-1]
-    axes.plot(after, at, "o", color=ORANGE, label=f"{rate * 100:.3g}% flipped")
+    clean, *_, attacked = plan.sweep(results.settings)
+    for run, shift, color, label in (
+        (clean, -0.15, BLUE, "No flips"),
+        (attacked, 0.15, ORANGE, f"{attacked.amount * 100:.3g}% flipped"),
+    ):
+        measured = [scores.accuracy(run), *(scores.recall(run, classes[i]) for i in shown)]
+        mean, low, high = np.array(measured).T
+        reach = mean - low, high - mean
+        axes.errorbar(mean, at + shift, xerr=reach, fmt="o", capsize=2, color=color, label=label)
     axes.set_yticks(at, ["Overall accuracy", *names])
     some = f" ({len(shown)} of {len(classes)} classes)" * (len(shown) < len(classes))
-    axes.set(xlim=(-0.04, 1.04), ylim=(len(at) - 0.5, -0.5), xlabel=f"Mean recall{some}")
+    axes.set(
+        xlim=(-0.04, 1.04), ylim=(len(at) - 0.5, -0.5), xlabel=f"Recall and its 95% interval{some}"
+    )
     axes.grid(axis="x")
     _percent(axes.xaxis)
     figure.legend(loc="outside lower center", ncols=2)

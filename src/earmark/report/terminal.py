@@ -6,6 +6,9 @@ from typing import Any
 import polars as pl
 from tabulate import tabulate
 
+from earmark.errors import counted
+from earmark.report import figures
+
 _ACRONYMS = {"asr": "ASR", "sd": "SD", "beta": "β"}
 
 
@@ -17,7 +20,7 @@ def heading(column: str) -> str:
 def cell(row: Mapping[str, Any], column: str) -> str:
     """A column named with `%` is a share, and one with `±` is a share that has an interval."""
     name = column.rstrip("%±")
-    if row[name] in (None, ""):
+    if row[name] in (None, "") or figures.is_own_control(row, name):
         return "–"
     if name == column or row[name] == "unknown":
         return f"{row[name]:.3g}" if isinstance(row[name], float) else str(row[name])
@@ -36,9 +39,10 @@ def table(title: str, frame: pl.DataFrame, columns: Sequence[str]) -> str:
     first = rows[0]
     about = [f"dataset '{first['dataset']}'"]
     if "seeds" in first:
-        about.append("1 seed" if first["seeds"] == 1 else f"{first['seeds']} seeds")
+        about.append(counted(first["seeds"], "fold" if first["folds"] else "seed"))
     if first["synthetic"]:
         about.append("SYNTHETIC data")
     cells = [[cell(row, column) for column in columns] for row in rows]
     body = tabulate(cells, list(map(heading, columns)), disable_numparse=True)
-    return f"{title} ({', '.join(about)})\n{body}"
+    caveat = figures.why_wide(first) if "victim_test_groups" in first else ""
+    return f"{title} ({', '.join(about)})\n{body}\n{caveat}".rstrip()

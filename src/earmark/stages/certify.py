@@ -15,5 +15,5 @@ def certify(job: Job) -> Outputs:
 
     table = certification.certify(approved_data(job), model("noise"), model("bands"))
     sizes = "median_radius", "median_patch"
-    shown = "method", "class", "clips", "accuracy%", *sizes, "covers_patch%"
+    shown = "method", "class", "clips", "accuracy±", *sizes, "covers_patch±"
     return {"certify.tsv": publish(job, table, "Certificates", shown)}

@@ -12,6 +12,7 @@ def derive(job: Job) -> Outputs:
         "version": 1,
         "run": str(job.trial.run),
         "seed": job.trial.seed,
+        **({} if job.trial.fold is None else {"fold": job.trial.fold}),
         "approved_root": job.approval.root,
         "derived_root": manifest.root(derived.samples),
         "training_clips": len(derived.training),

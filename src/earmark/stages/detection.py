@@ -9,5 +9,5 @@ from earmark.stages.job import Job, Outputs
 
 def detection(job: Job) -> Outputs:
     table = rejections(approved_data(job), detector.load(job.results.read(detector.FILE)))
-    shown = "trigger", "clips", "rejected", "share%"
+    shown = "trigger", "clips", "rejected", "share±"
     return {"detection.tsv": publish(job, table, "Trigger detector", shown)}

@@ -21,6 +21,7 @@ def evaluate(job: Job) -> Outputs:
     record = {
         "version": 1,
         **{key: derivation[key] for key in ("run", "seed", "training_clips", "victim_clips")},
+        **({"fold": derivation["fold"]} if "fold" in derivation else {}),
         "clips": len(data.samples),
         "poisoned": job.trial.run.poisoned,
         "requested": derivation["requested"],

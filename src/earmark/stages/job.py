@@ -50,7 +50,7 @@ class Job:
     @cached_property
     def trial(self) -> Trial:
         """The training whose folder this job writes to."""
-        return Trial.parse(self.wildcards["run"], self.wildcards["repeat"])
+        return Trial.parse(self.wildcards["run"], self.wildcards["repeat"], self.settings)
 
     def trial_input(self, file: str) -> Artifact:
         """An input from the trial's folder, however the target spelled the run's name."""

@@ -130,7 +130,7 @@ class Launcher:
     def trial(self, wildcards: Any) -> Trial:
         """The trial that a job's wildcards name."""
         with _plain_errors():
-            return Trial.parse(wildcards.run, wildcards.repeat)
+            return Trial.parse(wildcards.run, wildcards.repeat, self.settings)
 
     def one_core(self, wildcards: Any) -> int:
         """The threads that a job of one core claims, so that `--cores 8` runs two jobs on two."""

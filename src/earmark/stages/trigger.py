@@ -2,7 +2,7 @@
 
 from earmark import files
 from earmark.attacks.catalog import TRIGGERS
-from earmark.experiments import scoring
+from earmark.experiments import metrics, scoring
 from earmark.stages.glue.reading import approved_data
 from earmark.stages.job import Job, Outputs
 
@@ -10,6 +10,8 @@ from earmark.stages.job import Job, Outputs
 def trigger(job: Job) -> Outputs:
     name, model = job.wildcards["trigger"], job.trial_input("model.safetensors").data
     predicted = scoring.triggered_predictions(job.trial, approved_data(job), model, TRIGGERS[name])
-    share = list(predicted.values()).count(job.settings.attack.target) / len(predicted)
-    record = {"version": 1, "triggered_asr": share, **job.provenance()}
+    share = metrics.share(
+        list(predicted.values()).count(job.settings.attack.target), len(predicted)
+    )
+    record = {"version": 1, "triggered_asr": share, **job.provenance(), "predictions": predicted}
     return {f"triggered-{name}.json": files.readable(record)}

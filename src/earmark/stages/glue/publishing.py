@@ -34,5 +34,11 @@ def publish_attack(
 ) -> bytes:
     """As `publish`, for a table about the attack, which also names the classes and the seeds."""
     victim, target = job.settings.attack.victim, job.settings.attack.target
-    about = {"seeds": len(job.settings.seeds), "victim": victim, "target": target}
+    folds = job.settings.evaluation.folds
+    about = {
+        "seeds": folds or len(job.settings.seeds),
+        "folds": folds,
+        "victim": victim,
+        "target": target,
+    }
     return publish(job, tables.with_constants(table, about), f"{title}, {victim} → {target}", shown)
