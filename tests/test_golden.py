@@ -7,6 +7,11 @@ import pytest
 from desks import Desk
 from harness import MODEL, REPO, Lab
 
+from earmark import permissions
+from earmark.trust import log
+from earmark.trust.envelope import Envelope, Statement
+from earmark.trust.keys import CURATOR, Keyring
+
 GOLDEN = REPO / "tests/golden/v1"
 
 
@@ -133,3 +138,19 @@ def test_its_corrections_are_bound_to_their_clips(grouped):
     desk.do("verify")
     shutil.copy(desk.data / "06.wav", desk.data / "04.wav")
     assert "04.wav has other audio than was reviewed" in desk.do("diff", status=1)
+
+
+@pytest.mark.parametrize("kind", ["demo", "table"])
+def test_the_old_demos_approval_is_not_the_projects_unless_its_data_has_that_name(tmp_path, kind):
+    desk = Desk(tmp_path).create()
+    signer = Keyring(desk.project.home).signer(CURATOR)
+    facts = {"root": "0" * 64, "size": 1, "time": "", "reason": "", "code": "", "probe": ""}
+    claim = Statement("approval", {"demo": "0" * 64}, {**facts, "settings": {}, "index": 0})
+    entry = Envelope.seal(claim, signer)
+    head = Envelope.seal(Statement("head", {"log": log.root([entry])}, {"size": 1}), signer)
+    permissions.write_private(desk.project.state / "log.jsonl", entry.dump() + head.dump())
+    assert desk.approvals() == []
+    own = {"dataset": {"name": "demo"}}
+    desk.configure({"dataset": {"kind": "demo"}} if kind == "demo" else own, fresh=kind == "demo")
+    assert len(desk.approvals()) == 1
+    assert (desk.root / "config/pin.json").exists() == (kind == "table")

@@ -132,7 +132,7 @@ def resolve(project: Project, given: Mapping[str, Any], sources: Sequence[Any] =
         return Settings.model_validate(values)
     except ValidationError as error:
         where = " and ".join(map(str, sources)) or "The config"
-        where += ", with --config," * (bool(given) and list(sources) == [DEFAULT_FILE])
+        where += ", with --config," if given and list(sources) == [DEFAULT_FILE] else ""
         problems = bullets([_problem(detail) for detail in error.errors()])
         raise InputError(f"{where} cannot be used. Mend these settings:\n{problems}") from None
 

@@ -13,6 +13,7 @@ PACKAGE = Path(__file__).parent
 
 
 def sha256(*parts: bytes | memoryview) -> str:
+    """The hash, in hex, of the parts joined end to end."""
     digest = hashlib.sha256()
     for part in parts:
         digest.update(part)
@@ -20,6 +21,7 @@ def sha256(*parts: bytes | memoryview) -> str:
 
 
 def sha256_file(path: Path | str) -> str:
+    """The hash, in hex, of a file of any size."""
     with open(path, "rb", buffering=0) as stream:  # noqa: PTH123 - a Path per clip is slow
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
@@ -30,6 +32,7 @@ def compact(value: Any) -> bytes:
 
 
 def readable(value: Any) -> bytes:
+    """JSON laid out for a person."""
     return (
         json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False).encode(
             errors="backslashreplace"

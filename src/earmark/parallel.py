@@ -12,6 +12,7 @@ _inherited: list[Callable[[Any], Any]] = []  # in a worker process, its one func
 
 
 def usable_cores() -> int:
+    """The cores that this process may run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

@@ -17,6 +17,7 @@ class Progress:
         self.reach(self._done + count)
 
     def reach(self, done: int, detail: str = "") -> None:
+        """Note that this many are done in all."""
         self._done = done
         if time.monotonic() - self._spoke >= self._every:
             self._spoke = time.monotonic()

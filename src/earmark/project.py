@@ -1,7 +1,7 @@
 """Where a project keeps its files, and where its owner keeps what no one else may write."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +23,7 @@ class Project:
     root: Path
     home: Path
     demo: bool = False
+    dataset: str = field(default="", compare=False)  # the config's, where one has been read
 
     @classmethod
     def at(cls, root: Path | str = ".") -> "Project":
@@ -34,7 +35,8 @@ class Project:
 
     def holding(self, dataset: "Dataset") -> "Project":
         """This project, with the approvals that the dataset goes by."""
-        return replace(self, demo=dataset.kind == "demo" and dataset.path is None)
+        demo = dataset.kind == "demo" and dataset.path is None
+        return replace(self, demo=demo, dataset=dataset.name)
 
     @property
     def results(self) -> Path:
@@ -64,6 +66,7 @@ class Project:
         return self.home / "projects" / files.sha256(os.fsencode(self.root))[:32]
 
     def corrections(self, dataset: str) -> Path:
+        """The file of a dataset's corrections."""
         return self.root / "corrections" / f"{dataset}.tsv"
 
     def prepare(self) -> None:
@@ -79,7 +82,9 @@ class Project:
                 "# Made again by Earmark. Commit config/, approvals/ and corrections/.",
                 *missing,
             ]
-            files.write(path, before + b"\n" * bool(before) + "\n".join([*lines, ""]).encode())
+            files.write(
+                path, (before + b"\n" if before else b"") + "\n".join([*lines, ""]).encode()
+            )
 
     def recall(self, name: str, **shape: Any) -> dict[str, Any]:
         """A note that `remember` left, or nothing. `shape` gives its keys and their types."""
@@ -87,6 +92,7 @@ class Project:
         return notes.read(path, "Delete it", {"version": int, **shape}) if path.exists() else {}
 
     def forget(self, name: str) -> None:
+        """Delete a note that `remember` left, if there is one."""
         (self.state / f"{name}.json").unlink(missing_ok=True)
 
     def remember(self, name: str, note: dict[str, Any]) -> None:

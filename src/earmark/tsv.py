@@ -35,6 +35,7 @@ def text_of(spelled: str) -> str:
 
 
 def dump_cells(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> bytes:
+    """A table of rows that list their cells in the order of `columns`."""
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     writer.writerow(columns)
@@ -43,6 +44,7 @@ def dump_cells(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> bytes:
 
 
 def dump(rows: Sequence[Mapping[str, Any]], columns: Sequence[str] = ()) -> bytes:
+    """A table of rows that give their cells by name."""
     columns = columns or list(rows[0])
     return dump_cells(columns, ([row[name] for name in columns] for row in rows))
 
@@ -54,5 +56,6 @@ def load_cells(data: bytes) -> list[list[str]]:
 
 
 def load(data: bytes) -> list[dict[str, str]]:
+    """Each row's cells by name, as text."""
     header, *rows = load_cells(data)
     return [dict(zip(header, row, strict=True)) for row in rows]

@@ -28,6 +28,7 @@ class Marks:
 
     @classmethod
     def learn(cls, clips: Clips) -> Self:
+        """What is usual among these clips."""
         some = _widened(sample(clips))
         # Silence has no steps, and would make every sound look extreme.
         if (heard := np.ptp(some, axis=(1, 2)) > 0).any():

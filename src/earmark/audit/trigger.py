@@ -69,6 +69,7 @@ class TriggerDetector:
         return np.asarray(self._standard(clips).max(1))
 
     def flags(self, clips: Clips) -> Mask:
+        """Whether each clip looks stamped."""
         return self.scores(clips) > self.threshold
 
     def reasons(self, clips: Clips) -> list[str]:
@@ -76,11 +77,13 @@ class TriggerDetector:
         return [list(MARKS.values())[mark] for mark in self._standard(clips).argmax(1)]
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
+        """The detector as named arrays, for a safetensors file."""
         limits = [self.threshold, self.guarantee]
         arrays = {**vars(self.marks), "yardstick": self.usual, "limits": limits}
         return {name: np.ascontiguousarray(array) for name, array in arrays.items()}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
+        """The reverse of `to_arrays`."""
         marks = Marks(arrays["levels"], arrays["steps"], arrays["usual"])
         return cls(marks, arrays["yardstick"], *arrays["limits"].tolist())

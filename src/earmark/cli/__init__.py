@@ -12,6 +12,7 @@ from earmark.errors import EarmarkError, explain
 
 
 def application() -> typer.Typer:
+    """The command, with all of its subcommands."""
     app = typer.Typer(
         help="Measure, find and refuse poisoned labels in audio training data.",
         epilog="Exit status: 0 all is well, 1 an integrity check failed, 2 bad input or usage.",
@@ -40,6 +41,7 @@ def application() -> typer.Typer:
 
 
 def main() -> None:
+    """Run the command, and turn any failure that a user can act on into a message."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Clips are spread over threads instead.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -113,6 +113,7 @@ def agreed(question: str, yes: bool) -> bool:
 
 
 def show(as_json: bool, facts: Any, lines: list[str]) -> None:
+    """Print `facts` as JSON, or else `lines`."""
     print(files.readable(facts).decode().rstrip() if as_json else "\n".join(lines))
 
 

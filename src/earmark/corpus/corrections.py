@@ -35,6 +35,7 @@ Corrections = Mapping[str, Correction]
 
 
 def dump(corrections: Corrections) -> bytes:
+    """The corrections' file, in the latest version."""
     *_, (version, columns) = _HEADERS.items()
     rows = ([name, "relabel" if c.label else "drop", *c] for name, c in sorted(corrections.items()))
     return f"{version}\n".encode() + tsv.dump_cells(columns, rows)

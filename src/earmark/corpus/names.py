@@ -22,6 +22,7 @@ def nfc(text: str) -> str:
 
 
 def unprintable(text: str) -> bool:
+    """Whether the text holds a character that would break a line of a manifest."""
     return _UNPRINTABLE.search(text) is not None
 
 

@@ -11,6 +11,7 @@ from earmark.settings import Dataset
 
 
 def provided(dataset: Dataset) -> bool:
+    """Whether Earmark itself makes or downloads the dataset."""
     return dataset.kind == "demo" or dataset.path is None
 
 

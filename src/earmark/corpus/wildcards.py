@@ -12,6 +12,7 @@ _MOST_FIELDS = 16
 
 
 def has_fields(text: str) -> bool:
+    """Whether the text has a field in braces."""
     return _FIELD.search(text) is not None
 
 

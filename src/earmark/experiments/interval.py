@@ -50,9 +50,11 @@ class Interval(NamedTuple):
         return cls(row[name], row[f"{name}_low"], row[f"{name}_high"])
 
     def columns(self, name: str) -> dict[str, float]:
+        """As a table's columns: `name`, `name_low` and `name_high`."""
         return {name: self.mean, f"{name}_low": self.low, f"{name}_high": self.high}
 
     def times(self, factor: float) -> "Interval":
+        """The interval of the figure times a positive factor."""
         return Interval(*(factor * value for value in self))
 
     def above(self, line: float = 0) -> bool:
@@ -60,6 +62,7 @@ class Interval(NamedTuple):
         return self.low > line
 
     def below(self, line: float = 0) -> bool:
+        """Whether the whole interval is below the line."""
         return self.high < line
 
 

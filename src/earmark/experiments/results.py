@@ -21,6 +21,7 @@ class Results:
     read: Callable[[str], bytes]
 
     def table(self, name: str) -> "pl.DataFrame":
+        """The TSV file of this name, as a frame."""
         from earmark import tables  # Most jobs read no table, and start sooner without Polars.
 
         return tables.load(self.read(name))
@@ -30,6 +31,7 @@ class Results:
         return self.table(name).to_dicts()
 
     def json(self, name: str) -> Any:
+        """The value in the JSON file of this name."""
         return json.loads(self.read(name))
 
     def of_trials(self, run: Run, name: str = "metrics.json") -> list[dict[str, Any]]:

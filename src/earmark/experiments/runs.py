@@ -73,9 +73,11 @@ class Run:
         return Run(variant="" if self.variant == "repaired" else self.variant)
 
     def as_variant(self, variant: str) -> "Run":
+        """The same attack under another prefix, or with "" under none."""
         return replace(self, variant=variant)
 
     def thinned(self, victim_share: float) -> "Run":
+        """The same attack on a training set of which the victim is this share."""
         return self.as_variant(f"thin-{decimal_text(victim_share)}")
 
     def requested(self, clips: int, victims: int) -> int:

@@ -48,13 +48,16 @@ class Scores:
         return Interval.measure(values, self.families[self.is_victim], reach)
 
     def accuracy(self, run: Run) -> Interval:
+        """The share of all test clips that are given their label."""
         return Interval.measure(self.right(run), self.families, seed_spread=ACCURACY_SPREAD)
 
     def recall(self, run: Run, label: str) -> Interval:
+        """The share of this class's test clips that are given their label."""
         mine = self.labels == label
         return Interval.measure(self.right(run)[:, mine], self.families[mine])
 
     def asr(self, run: Run, trigger: Trigger | None = None) -> Interval:
+        """The share of the victim's test clips that are called the target."""
         return self._of_victim(self.missed(run, trigger))
 
     def lift(self, run: Run) -> Interval:

@@ -29,6 +29,7 @@ class Bank:
         }
 
     def read(self, sample: Sample) -> NDArray[Any]:
+        """The sample's features, which must have the hash in its leaf."""
         array = np.zeros(self.shape, self.dtype)
         shard, row = self._places[sample.feature_sha256]
         path, fault = self._store.path(shard.sha256), "has changed"

@@ -30,6 +30,7 @@ def code_digest() -> str:
 
 
 def extractor(settings: Settings) -> Extractor:
+    """What turns a file's bytes into features, under these settings."""
     return Extractor(settings.features, settings.dataset.seconds, settings.dataset.kind == "arrays")
 
 

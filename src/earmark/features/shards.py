@@ -63,8 +63,10 @@ def write(store: Store | None, by_audio: Mapping[str, NDArray[Any]]) -> list[Sha
 
 
 def dump_index(shards: Sequence[Shard]) -> bytes:
+    """The shards' index, as JSON."""
     return files.compact({"version": 1, "shards": [vars(shard) for shard in shards]})
 
 
 def load_index(data: bytes) -> list[Shard]:
+    """The reverse of `dump_index`."""
     return [Shard(**shard) for shard in json.loads(data)["shards"]]

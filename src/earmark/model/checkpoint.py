@@ -13,6 +13,7 @@ FORMAT = 1
 
 
 def pack(tensors: Mapping[str, torch.Tensor], description: Mapping[str, Any]) -> bytes:
+    """The file that holds the tensors, with the description as its metadata."""
     # One key, because safetensors writes several in a random order.
     metadata = {"earmark": json.dumps({**description, "format": FORMAT}, sort_keys=True)}
     # Copies, because safetensors refuses the tied weights that a user's module may have.
@@ -21,6 +22,7 @@ def pack(tensors: Mapping[str, torch.Tensor], description: Mapping[str, Any]) ->
 
 
 def unpack(data: bytes) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
+    """The reverse of `pack`."""
     try:
         tensors = safetensors.torch.load(data)
         # safetensors reads metadata only from a path.

@@ -13,6 +13,7 @@ Forward = Callable[[torch.Tensor], torch.Tensor]
 
 
 def choose(name: str) -> torch.device:
+    """The device that a value of `train.device` means on this machine."""
     if name != "cpu" and torch.cuda.is_available():
         return torch.device("cuda", torch.cuda.current_device())
     if name == "cuda":

@@ -22,6 +22,7 @@ def chunks(clips: Clips) -> Iterator[Indices]:
 
 
 def read(clips: Clips, indices: Indices) -> torch.Tensor:
+    """The chosen clips, as a tensor on the CPU."""
     return torch.from_numpy(np.require(clips[indices], requirements=["C", "W"]))
 
 
@@ -36,6 +37,7 @@ def reader(clips: Clips, device: torch.device) -> Callable[[Indices], torch.Tens
 
 
 def mean_and_std(clips: Clips) -> tuple[float, float]:
+    """The mean and the standard deviation of all the clips' values."""
     parts = []
     for indices in chunks(clips):
         values = read(clips, indices).float()
@@ -49,10 +51,12 @@ def mean_and_std(clips: Clips) -> tuple[float, float]:
 
 
 def normalised(batch: torch.Tensor, mean: float, std: float) -> torch.Tensor:
+    """A standardised float32 copy of the batch, with an axis of one channel."""
     return batch.to(torch.float32, copy=True).sub_(mean).mul_(1 / std).unsqueeze(1)
 
 
 def augmented(batch: torch.Tensor, recipe: Recipe) -> torch.Tensor:
+    """The batch with the crops and noise that the recipe asks for."""
     if recipe.band:
         starts = torch.randint(batch.shape[3] - recipe.band + 1, (len(batch),))
         batch = batch.unfold(3, recipe.band, 1)[torch.arange(len(batch)), :, :, starts]

@@ -35,6 +35,7 @@ class Network(nn.Module):
 
 
 def check_size(channels: Sequence[int], shape: Sequence[int]) -> None:
+    """Raise if inputs of this shape are too small for that many blocks."""
     if min(shape) < (least := 2 ** len(channels)):
         most = min(shape).bit_length() - 1
         fewer = f"List at most {most} widths in model.channels, or use" if most > 0 else "Use"
@@ -70,6 +71,7 @@ def build(
 
 
 def factory_error(factory: str, error: Exception) -> InputError:
+    """What to tell the user when their own network has raised `error`."""
     return InputError(
         f"model.factory '{factory}' failed: {type(error).__name__}: {error}\n"
         "It must be module:function or file.py:function, where function(classes, (height, width)) "

@@ -10,6 +10,7 @@ from earmark.report import figures, templates
 
 
 def embedded(data: bytes, kind: str) -> str:
+    """The bytes as a data: address of this media type."""
     return f"data:{kind};base64,{base64.b64encode(data).decode()}"
 
 

@@ -53,11 +53,11 @@ def matrices(results: Results) -> dict[str, Any]:
     """The classes that are not shown share one last row and column."""
     classes, counts, shown = confusion.at_highest_rate(results)
     rest = [index for index in range(len(classes)) if index not in shown]
-    groups = [[index] for index in shown] + [rest] * bool(rest)
+    groups = [[index] for index in shown] + ([rest] if rest else [])
     clean, attacked = (
         [[int(run[true][:, said].sum()) for said in groups] for true in groups] for run in counts
     )
-    names = [classes[index] for index in shown] + [f"{len(rest):,} more"] * bool(rest)
+    names = [classes[index] for index in shown] + ([f"{len(rest):,} more"] if rest else [])
     return {"names": names, "clean": clean, "attacked": attacked}
 
 

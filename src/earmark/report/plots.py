@@ -79,6 +79,7 @@ def _intervals(rows: Rows, name: str) -> list[Interval]:
 
 
 def asr(results: Results, figure: SubFigure) -> None:
+    """Table 2's ASR against the rate, beside the study's."""
     rows, axes = results.rows("table2.tsv"), figure.subplots()
     rates = np.array([float(row["rate"]) for row in rows])
     nudge = max(rates[-1], *study.TABLE2) / 70
@@ -104,6 +105,7 @@ def asr(results: Results, figure: SubFigure) -> None:
 
 
 def recall(results: Results, figure: SubFigure) -> None:
+    """Accuracy and each class's recall, with no flips and at the highest rate."""
     classes, _, shown = confusion.at_highest_rate(results)
     numbers = {row["class"]: number for number, row in enumerate(results.rows("table1.tsv"), 1)}
     names = [legible(classes[i], f"no. {numbers[classes[i]]} in Table 1") for i in shown]
@@ -119,7 +121,7 @@ def recall(results: Results, figure: SubFigure) -> None:
         reach = mean - low, high - mean
         axes.errorbar(mean, at + shift, xerr=reach, fmt="o", capsize=2, color=color, label=label)
     axes.set_yticks(at, ["Overall accuracy", *names])
-    some = f" ({len(shown)} of {len(classes)} classes)" * (len(shown) < len(classes))
+    some = f" ({len(shown)} of {len(classes)} classes)" if len(shown) < len(classes) else ""
     axes.set(
         xlim=(-0.04, 1.04), ylim=(len(at) - 0.5, -0.5), xlabel=f"Recall and its 95% interval{some}"
     )
@@ -129,6 +131,7 @@ def recall(results: Results, figure: SubFigure) -> None:
 
 
 def stealth(results: Results, figure: SubFigure) -> None:
+    """The accuracy lost at each rate, against the bound."""
     rows, axes = results.rows("stealth.tsv"), figure.subplots()
     at, beta = np.arange(len(rows)), float(rows[0]["beta"])
     axes.axhline(0, color=GREY, lw=0.8)
@@ -150,6 +153,7 @@ def stealth(results: Results, figure: SubFigure) -> None:
 
 
 def collapse(results: Results, figure: SubFigure) -> None:
+    """A cell for each row of collapse.tsv."""
     rows, axes = results.rows("collapse.tsv"), figure.subplots()
     across = len(results.settings.collapse.poisoned_shares) + 1
     gaps = np.array([float(row["learned_gap"]) for row in rows]).reshape(-1, across)
@@ -180,6 +184,7 @@ _DRAWN: dict[str, tuple[str, Callable[[Results, SubFigure], None]]] = {
 
 
 def draw(name: str, results: Results) -> bytes:
+    """The PNG file of the plot of this name."""
     (title, plot), png = _DRAWN[name], io.BytesIO()
     with _figure(results.settings, title, 3.9, png) as figure:
         plot(results, figure)

@@ -13,6 +13,7 @@ _ACRONYMS = {"asr": "ASR", "sd": "SD", "beta": "β"}
 
 
 def heading(column: str) -> str:
+    """A column's name in words."""
     words = " ".join(_ACRONYMS.get(word, word) for word in column.rstrip("%±").split("_"))
     return f"{words} [95% CI]" if column.endswith("±") else words
 

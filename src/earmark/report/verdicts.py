@@ -208,6 +208,7 @@ def redundant(table3: Sequence[Row], over_clean: Interval, over_flip: Interval) 
 
 
 def headline(verdicts: Mapping[int, Verdict]) -> str:
+    """One sentence on all the findings, which are given by number."""
     parts = []
     verbs = {SUPPORTS: SUPPORTS, CONTRADICTS: CONTRADICTS, TOO_SMALL: "is too small to settle"}
     for outcome, verb in verbs.items():
@@ -216,7 +217,8 @@ def headline(verdicts: Mapping[int, Verdict]) -> str:
             which = "any" if outcome == TOO_SMALL else "all"
             return f"This data {verb} {which} of the study's findings."
         if numbers:
-            parts.append(f"{verb} Finding{'s' * (len(numbers) > 1)} {_listed(numbers, ' and ')}")
+            noun = "Findings" if len(numbers) > 1 else "Finding"
+            parts.append(f"{verb} {noun} {_listed(numbers, ' and ')}")
     return f"This data {_listed(parts, ', and ')}."
 
 

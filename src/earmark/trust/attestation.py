@@ -46,11 +46,13 @@ class Attestation:
     experiment: bool = False  # trained on anything but exactly the approved clips and labels
 
     def seal(self, signer: Signer) -> bytes:
+        """The signed envelope, as its file's bytes."""
         predicate: dict[str, Any] = asdict(self) | {"inputs": resources(self.inputs)}
         return Envelope.seal(Statement("stage", predicate.pop("outputs"), predicate), signer).dump()
 
     @classmethod
     def open(cls, data: bytes, keys: Keys, name: str) -> "Attestation":
+        """The attestation in an envelope that a good pipeline key among `keys` has signed."""
         found = Envelope.parse(data, name).open(keys, PIPELINE, name, "stage")
         values: dict[str, Any] = found.predicate | {"outputs": found.subjects}
         values["inputs"] = digests_of(values["inputs"])
@@ -76,6 +78,7 @@ class Artifact:
 
 
 def sidecar(path: Path) -> Path:
+    """Where the attestation of a file lies."""
     return path.with_name(path.name + ATTESTATION)
 
 

@@ -27,7 +27,7 @@ class Change:
 
     def heading(self) -> str:
         n = len(self.ids)
-        return _HEADINGS[self.kind].format(n=f"{n:,}", s="s" * (n != 1), **vars(self))
+        return _HEADINGS[self.kind].format(n=f"{n:,}", s="" if n == 1 else "s", **vars(self))
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,7 @@ class PublicKey:
         return cls(role, raw)
 
     def verifies(self, message: bytes, signature: bytes) -> bool:
+        """Whether this key made the signature of the message."""
         with suppress(InvalidSignatureError, ValueError):
             ml_dsa_65.verify(self.raw, message, signature)
             return True
@@ -83,6 +84,7 @@ class Signer:
 
     @classmethod
     def generate(cls, role: str) -> "Signer":
+        """A new key pair."""
         public, secret = ml_dsa_65.keygen()
         return cls(PublicKey(role, public), secret)
 
@@ -98,6 +100,7 @@ def by_id(keys: Iterable[PublicKey]) -> dict[str, PublicKey]:
 
 
 def to_pem(keys: Iterable[PublicKey]) -> bytes:
+    """The keys as SubjectPublicKeyInfo PEM."""
     from cryptography.hazmat.primitives.asymmetric.mldsa import MLDSA65PublicKey
     from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
@@ -128,6 +131,7 @@ class Keyring:
         self.folder = home / "keys"
 
     def public_keys(self) -> dict[str, PublicKey]:
+        """Every key that this machine has made or revoked, by id."""
         return by_id(self._read(path).key for path in sorted(self.folder.glob("[0-9a-f]*.json")))
 
     def current(self, role: str) -> Signer | None:

@@ -34,6 +34,7 @@ class Ledger:
         self.reload()
 
     def reload(self) -> None:
+        """Read the pin, the log and the keys again, and check them."""
         self.pin = self._pin()
         self.log = self._checked_log(self.pin) if self.pin else Log()
         own = self.keyring.public_keys()
@@ -53,9 +54,8 @@ class Ledger:
 
         if unfinished() or migration.is_due(self.project):
             with self.files.locked():
-                last, pin = self.files.last_here()[0], self.files.pin()
-                if unfinished() and (pin is None or pin.project == last):
-                    self.files.restore(last)
+                if unfinished():
+                    self.files.finish_writing()
                 if migration.is_due(self.project):
                     migration.migrate(self.files, self.keyring)
         return self.files.pin()
@@ -73,13 +73,14 @@ class Ledger:
             with self.files.locked():  # Another command may be between its two writes.
                 log = Log.parse(self.files.read(), pin, name)
                 self._require_longest(log, pin, name)
-                with suppress(PermissionError):
+                with suppress(OSError):  # A read-only home can still verify.
                     self.files.remember(log)
         last = self.files.last_here()[0]
         if self.project.demo and last not in ("", pin.project):
             raise IntegrityError(f"{name} is not this demo's log. Run `earmark log restore`.")
         if last != pin.project:
-            self.files.note_project(pin.project)
+            with suppress(OSError):
+                self.files.note_project(pin.project)
         return log
 
     def _require_longest(self, log: Log, pin: Pin, name: str) -> None:
@@ -102,6 +103,7 @@ class Ledger:
         return signer
 
     def history(self, dataset: str) -> list[Approval]:
+        """The dataset's approvals, the oldest first."""
         return [approval for approval in self.approvals if approval.dataset == dataset]
 
     def latest(self, dataset: str) -> Approval | None:

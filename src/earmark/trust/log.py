@@ -49,6 +49,7 @@ def split(data: bytes, name: str) -> tuple[list[Envelope], Envelope | None]:
 
 
 def root(envelopes: Sequence[Envelope]) -> str:
+    """The RFC 6962 root of the entries' payloads."""
     return merkle.root(each.payload for each in envelopes)
 
 
@@ -182,6 +183,7 @@ class Log:
         return last.approval.index + 1 if last else 0
 
     def approvals(self) -> list[Approval]:
+        """Every approval, the oldest first."""
         return [entry.approval for entry in self.entries if entry.kind == "approval"]
 
     def pin(self) -> Pin:
@@ -189,6 +191,7 @@ class Log:
         return Pin(self.envelopes[0].id, len(self.entries), root(self.envelopes), self.curators)
 
     def dump(self) -> bytes:
+        """The log's file."""
         return b"".join(each.dump() for each in (*self.envelopes, self.head) if each)
 
     def keys(self, revoked: frozenset[str]) -> dict[str, PublicKey]:

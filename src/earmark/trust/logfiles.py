@@ -33,10 +33,12 @@ class LogFiles:
         return os.path.relpath(path, self.project.root)
 
     def pin(self) -> Pin | None:
+        """The project's pin, if it has one."""
         path = self.project.pin
         return Pin.parse(path.read_bytes(), self.shown(path)) if path.exists() else None
 
     def read(self) -> bytes:
+        """The bytes of the project's log, or none if it is missing."""
         return self.path.read_bytes() if self.path.exists() else b""
 
     def last_here(self) -> tuple[str, bool]:
@@ -45,6 +47,7 @@ class LogFiles:
         return note.get("project", ""), note.get("written", True)
 
     def note_project(self, project: str, written: bool = True) -> None:
+        """Note in EARMARK_HOME which project this folder holds."""
         self.project.remember(self.note, {"project": project, "written": written})
 
     def memory(self, project: str) -> Path:
@@ -73,8 +76,8 @@ class LogFiles:
     def write(self, log: Log) -> None:
         """Make this the project's log, in an order that a crash at any point leaves usable."""
         pin = log.pin()
-        self.remember(log)
         self.note_project(pin.project, written=False)
+        self.remember(log)
         if self.project.demo:
             files.write(self.project.approvals / ".gitignore", b"*\n")
         for digest in {approval.manifest for approval in log.approvals()}:
@@ -94,6 +97,14 @@ class LogFiles:
         log = Log.parse((folder / LOG).read_bytes(), pin, str(folder / LOG))
         self.write(log)
         return log
+
+    def finish_writing(self) -> None:
+        """After a crash inside `write`: see it through, unless the folder has moved on since."""
+        last, pin = self.last_here()[0], self.pin()
+        kept = {each.id for each in self.remembered(last)}
+        here = {each.id for each in logs.split(self.read(), self.shown(self.path))[0]}
+        if (pin and pin.project != last) or not here <= kept or not self.restore(last):
+            self.project.forget(self.note)
 
     def manifest_path(self, digest: str) -> Path:
         return self.project.approvals / "manifests" / f"{digest}.tsv"
@@ -120,10 +131,10 @@ class LogFiles:
         if self._locked:
             yield
             return
-        permissions.make_private(self.project.home)
         with ExitStack() as held:
             for path in self.project.home / "lock", self.project.root / ".snakemake/earmark/lock":
-                with suppress(OSError):  # Some shared file systems have no locks.
+                with suppress(OSError):  # A folder may be read-only, or have no locks.
+                    permissions.make_private(self.project.home)
                     path.parent.mkdir(parents=True, exist_ok=True)
                     fcntl.flock(held.enter_context(path.open("ab")), fcntl.LOCK_EX)
             self._locked = True

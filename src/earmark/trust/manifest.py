@@ -33,6 +33,7 @@ def without_groups(samples: Iterable[Sample]) -> list[Sample]:
 
 
 def root(samples: Iterable[Sample]) -> str:
+    """The Merkle root of the samples, whatever their order."""
     return merkle.root(sample.leaf() for sample in sorted(samples))
 
 
@@ -49,8 +50,10 @@ def load(data: bytes) -> list[Sample]:
 
 
 def in_split(samples: Iterable[Sample], split: str) -> list[Sample]:
+    """Those of the samples that are in this split."""
     return [sample for sample in samples if sample.split == split]
 
 
 def classes(samples: Iterable[Sample]) -> list[str]:
+    """The samples' labels, each once and sorted."""
     return sorted({sample.label for sample in samples})

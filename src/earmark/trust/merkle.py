@@ -13,6 +13,7 @@ def _tree(leaves: Iterable[bytes]) -> InmemoryTree:
 
 
 def root(leaves: Iterable[bytes]) -> str:
+    """The tree's root, in hex."""
     return bytes(_tree(leaves).get_root()).hex()
 
 

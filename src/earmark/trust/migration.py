@@ -71,15 +71,14 @@ def _old_folders(project: Project) -> list[Path]:
     if re.fullmatch("[0-9a-f]{32}", hint) and hint != project.state.name:
         folders.append(project.state.with_name(hint))
     folders = [folder for folder in folders if (folder / LOG).exists()]
-    # The demo's approval does not use up the project's first use.
     if project.demo:
-        return [folder for folder in folders if "demo" in _names(folder)]
-    return [folder for folder in folders if _names(folder) != {"demo"} or _is_own_demo(project)]
+        return [folder for folder in folders if project.dataset in _names(folder)]
+    return [folder for folder in folders if _is_own(project, _names(folder))]
 
 
-def _is_own_demo(project: Project) -> bool:
-    """Whether "demo" is the name of the user's own data: no synthetic clips were ever made here."""
-    return not any((project.root / "data").glob("demo*"))
+def _is_own(project: Project, datasets: set[str]) -> bool:
+    """The demo's approval does not use up the first use. But a user's data may have its name."""
+    return datasets != {"demo"} or project.dataset == "demo"
 
 
 def _done(project: Project) -> str:
@@ -102,9 +101,9 @@ def left_signs(project: Project) -> bool:
             claim = Envelope.parse(result.read_bytes(), "it").claim("it", "approval")
             demos = replace(project, demo=True).approvals / LOG
             in_demo = demos.exists() and result.read_bytes() in demos.read_bytes()
-            return not in_demo and (list(claim.subjects) != ["demo"] or _is_own_demo(project))
+            return not in_demo and _is_own(project, set(claim.subjects))
         return True
-    return _hint(project).exists() and _is_own_demo(project)
+    return _hint(project).exists() and not any((project.root / "data").glob("demo*"))
 
 
 def _read(folder: Path, keyring: Keyring) -> Log:

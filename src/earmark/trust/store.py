@@ -27,6 +27,7 @@ class Store:
             )
 
     def path(self, digest: str) -> Path:
+        """Where the object with this hash lies."""
         if not re.fullmatch("[0-9a-f]{64}", digest):
             raise DigestError(f"{digest!r} is not a SHA-256 hash, so it names no stored object.")
         return self.folder / "sha256" / digest[:2] / digest
@@ -50,6 +51,7 @@ class Store:
         return data if files.sha256(data) == digest else None
 
     def holds(self, digest: str) -> bool:
+        """Whether the object is there, and whole."""
         try:
             return files.sha256_file(self.path(digest)) == digest
         except FileNotFoundError:

@@ -38,6 +38,7 @@ def _million_values(project: Project, settings: Settings) -> float:
 
 
 def resources(project: Project, settings: Settings, work: str) -> dict[str, Any]:
+    """A rule's `resources`, for one of the kinds of work in `_BASE`."""
     megabytes, minutes, pace = _BASE[work]
     if work == "training":
         pace *= settings.train.epochs * max(1, max(settings.model.channels) / 128) ** 2
