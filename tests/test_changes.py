@@ -116,3 +116,14 @@ def test_results_of_older_code_from_the_current_approval_verify_and_stay(lab):
     assert "Older code made" in printed and "✓ Verified" in printed
     assert "Out of date: 0 results" in lab.earmark("prune", "--yes")
     lab.earmark("verify")
+
+
+def test_prune_keeps_the_approved_model_after_a_refused_run(desk):
+    desk.earmark("run", MODEL)
+    desk.flip()
+    desk.earmark("run", GATE, status=1)
+    desk.earmark("prune", "--yes")
+    assert (desk.root / MODEL).exists()
+    desk.flip()
+    assert desk.earmark("run", MODEL).trained == []
+    desk.do("verify")

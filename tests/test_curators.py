@@ -203,3 +203,42 @@ def test_a_write_that_was_cut_short_is_finished_by_the_next_command(desk):
     files.note_project(files.pin().project, written=False)
     desk.project.pin.unlink()
     assert len(desk.approvals()) == 1 and desk.git("status", "--porcelain") == ""
+
+
+def test_consent_to_a_root_does_not_lower_the_quorum(team):
+    a, b, _ = team
+    a.configure({"trust": {"quorum": 1}})
+    a.do("approve", "--yes")
+    b.pull(a)
+    b.do("approve", "--yes", "--root", b.approvals()[0]["root"])
+    assert in_force(b)[1] == 2
+
+
+def test_curators_added_by_a_revoked_key_go_with_it_unless_they_are_kept(desk, tmp_path):
+    stolen, (first,) = desk.approvals()[0]["key"], in_force(desk)[0]
+    thief, friend = (desk.clone(tmp_path / name) for name in ("thief", "friend"))
+    desk.do("curators", "add", "thief", thief.key())
+    desk.do("curators", "add", "friend", friend.key())
+    thief.pull(desk)
+    thief.flip()
+    thief.do("approve", "--yes")
+    desk.pull(thief)
+    assert "on its word: friend, thief" in desk.do("keys", "revoke", stolen, "--keep", "friend")
+    assert in_force(desk)[0] == sorted([first, "friend"])
+    friend.pull(desk)
+    assert "signed by a revoked key" in friend.do("verify", status=1)
+
+
+def test_a_revocation_that_has_not_reached_the_log_is_never_dropped_in_silence(team):
+    a, b, c = team
+    old = Keyring(a.project.home).current(CURATOR).key.id
+    a.do("keys", "rotate", "curator")
+    a.do("keys", "revoke", old)
+    assert a.do("log").count("Pending") == 1
+    b.pull(a)
+    b.flip()
+    b.do("approve", "--yes")
+    c.pull(b)
+    assert re.search(r"Lapsed.* is revoked", c.do("approve", "--yes"))
+    a.pull(c)
+    assert "revoked on this machine only" in a.do("log")

@@ -190,3 +190,12 @@ def test_init_adds_to_a_gitignore_once(desk, tmp_path):
     lines = (new.root / ".gitignore").read_text().splitlines()
     assert lines[:2] == ["*.pyc", "results"] and "/results/" not in lines
     assert lines.count("/store/") == 1
+
+
+def test_init_names_data_inside_the_project_so_that_a_clone_reads_its_own(tmp_path):
+    desk = Desk(tmp_path / "first").create()
+    desk.do("init", desk.data, "--force")
+    desk.do("approve", "--yes")
+    desk.commit()
+    clone = desk.clone(tmp_path / "clone")
+    assert clone.flip() in clone.do("diff", status=1)

@@ -140,15 +140,35 @@ def test_its_corrections_are_bound_to_their_clips(grouped):
     assert "04.wav has other audio than was reviewed" in desk.do("diff", status=1)
 
 
+def leave_old_log(desk, dataset, *reasons):
+    """Write a log in release 0.1's form, where that release kept it."""
+    signer = Keyring(desk.project.home).signer(CURATOR)
+    facts = {"root": "0" * 64, "size": 1, "time": "", "code": "", "probe": "", "settings": {}}
+    entries = [
+        Envelope.seal(
+            Statement("approval", {dataset: "0" * 64}, facts | {"index": n, "reason": why}), signer
+        )
+        for n, why in enumerate(reasons)
+    ]
+    head = Statement("head", {"log": log.root(entries)}, {"size": len(entries)})
+    lines = b"".join(each.dump() for each in (*entries, Envelope.seal(head, signer)))
+    permissions.write_private(desk.project.state / "log.jsonl", lines)
+
+
+def test_old_copies_that_went_their_own_ways_each_keep_their_approvals(tmp_path):
+    first, copy = (Desk(tmp_path / name).create() for name in ("first", "copy"))
+    leave_old_log(first, "birds", "shared", "original")
+    copy.project.home.symlink_to(first.project.home)
+    leave_old_log(copy, "birds", "shared", "copied", "again")
+    for _ in range(2):
+        assert [each["reason"] for each in copy.approvals()] == ["shared", "copied", "again"]
+        assert [each["reason"] for each in first.approvals()] == ["shared", "original"]
+
+
 @pytest.mark.parametrize("kind", ["demo", "table"])
 def test_the_old_demos_approval_is_not_the_projects_unless_its_data_has_that_name(tmp_path, kind):
     desk = Desk(tmp_path).create()
-    signer = Keyring(desk.project.home).signer(CURATOR)
-    facts = {"root": "0" * 64, "size": 1, "time": "", "reason": "", "code": "", "probe": ""}
-    claim = Statement("approval", {"demo": "0" * 64}, {**facts, "settings": {}, "index": 0})
-    entry = Envelope.seal(claim, signer)
-    head = Envelope.seal(Statement("head", {"log": log.root([entry])}, {"size": 1}), signer)
-    permissions.write_private(desk.project.state / "log.jsonl", entry.dump() + head.dump())
+    leave_old_log(desk, "demo", "first use")
     assert desk.approvals() == []
     own = {"dataset": {"name": "demo"}}
     desk.configure({"dataset": {"kind": "demo"}} if kind == "demo" else own, fresh=kind == "demo")

@@ -1,7 +1,9 @@
 """Datasets as they are published, through `earmark init` and `earmark run`."""
 
 import numpy as np
+import pytest
 import soundfile
+from desks import Desk
 from harness import Lab
 
 RATE, PITCH = 8000, {"owl": 400, "wren": 2500}
@@ -56,3 +58,23 @@ def test_with_no_groups_leakage_is_unknown_and_equal_sounds_stay_together(tmp_pa
     assert table == {"owl": "unknown", "wren": "unknown"}
     samples = lab.table("results/dataset/manifest.tsv")
     assert len({(sample["feature_sha256"], sample["split"]) for sample in samples}) == 16
+
+
+@pytest.mark.parametrize("tops", [("train", "holdout"), ("fold1", "fold2", "fold3")])
+def test_folders_that_could_be_splits_never_become_classes_unasked(tmp_path, tops):
+    desk = Desk(tmp_path).create()
+    for number, row in enumerate(desk.rows()):
+        (folder := tmp_path / "clips" / tops[number // 2 % len(tops)] / row["label"]).mkdir(
+            parents=True, exist_ok=True
+        )
+        (desk.data / row["file"]).rename(folder / row["file"])
+    printed = desk.do("init", tmp_path / "clips", "--force", status=2)
+    pattern = printed.partition("folds, pass: --pattern '")[2].partition("'")[0]
+    assert "'owl' as target" in desk.do("init", tmp_path / "clips", "--force", "--pattern", pattern)
+
+
+def test_a_list_of_one_label_is_that_label(tmp_path):
+    desk = Desk(tmp_path).create()
+    desk.write_rows([row | {"label": f"['{row['label']}']"} for row in desk.rows()])
+    desk.do("init", "data", "--force")
+    assert "12  owl" in desk.do("approve", "--yes")

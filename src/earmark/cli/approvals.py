@@ -24,7 +24,7 @@ from earmark.cli.options import (
 from earmark.errors import InputError, RootMismatchError, bullets
 from earmark.trust import gate, manifest, proposals
 from earmark.trust.diff import compare
-from earmark.trust.entries import Approval
+from earmark.trust.entries import Approval, Entry
 from earmark.trust.ledger import Ledger
 
 if TYPE_CHECKING:
@@ -98,10 +98,14 @@ def _changes(ledger: Ledger, name: str, found: "Ingested", everything: bool) -> 
     return [f"Dataset '{name}' against approval {old.index}:", *lines]
 
 
+def _waiting(ledger: Ledger, root: str) -> Entry | None:
+    approvals = (each for each in proposals.pending(ledger) if each.kind == "approval")
+    return next((each for each in approvals if each.approval.root == root), None)
+
+
 def _decide(ledger: Ledger, root: str, reason: str, yes: bool) -> str:
     """Ask the curator, and return their reason. Exits if they decline."""
-    approvals = (each for each in proposals.pending(ledger) if each.kind == "approval")
-    if waiting := next((each for each in approvals if each.approval.root == root), None):
+    if waiting := _waiting(ledger, root):
         print(f"Signed so far by {', '.join(signer_names(waiting))}: {waiting.approval.reason!r}")
         reason = reason or waiting.approval.reason
     print(f"Root {root}", flush=True)
@@ -149,7 +153,8 @@ def approve(
     config.remember_dataset(project, settings)
 
     entry = None
-    if old and (policy.is_approved(ledger, name, found) or (root and root.lower() != shown)):
+    settled = policy.is_approved(ledger, name, found) and not _waiting(ledger, shown)
+    if old and (settled or (root and root.lower() != shown)):
         print(f"Dataset '{name}' is as approval {old.index} has it. There is nothing to approve.")
     else:
         print("\n".join([*found.listing.notes, *_changes(ledger, name, found, everything)]))
@@ -159,7 +164,9 @@ def approve(
         entry = proposals.approve(ledger, name, found.samples, reason, found.made_with)
         announce(ledger, entry)
     wanted, curators = policy.wanted_quorum(ledger, settings), ledger.log.curators
-    if wanted is None or wanted > len(curators.by_name) or (entry and entry.lacking):
+    # Consent to a root, given beforehand, is no consent to need fewer signatures.
+    about_data = root or (entry and (entry.lacking or (yes and (wanted or 0) < curators.quorum)))
+    if wanted is None or wanted > len(curators.by_name) or about_data:
         print(*policy.quorum_notes(ledger, settings), end="\n" if wanted else "")
     elif agreed(
         f"Change the quorum from {curators.quorum} to {wanted}, as trust.quorum asks?", yes

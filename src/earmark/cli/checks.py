@@ -73,7 +73,7 @@ def _approved(approval: Approval) -> str:
 
 def _project(configfile: list[Path] | None) -> Outcome:
     from earmark import config
-    from earmark.dataset.verification import verify_project
+    from earmark.dataset.verification import own_datasets, verify_project
     from earmark.stages.glue.declaration import code_of
 
     project, settings = configured(configfile)
@@ -83,7 +83,7 @@ def _project(configfile: list[Path] | None) -> Outcome:
         found.faults += [
             f"Dataset '{name}' is approved, but was not checked, as the config is the demo's. "
             "Name its config with --configfile."
-            for name in Ledger(own).datasets()
+            for name in own_datasets(Ledger(own))
         ]
     lines = [f"Hashed {found.clips:,} clips, the store and {found.results:,} results."]
     lines += [f"The approved root is {found.root}."] if found.root else []

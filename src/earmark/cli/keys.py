@@ -15,6 +15,13 @@ from earmark.trust.ledger import Ledger
 
 app = typer.Typer(invoke_without_command=True)
 
+Keep = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME", help="A curator who was added by the revoked key, and is to stay."
+    ),
+]
+
 
 class Role(StrEnum):
     curator = "curator"
@@ -74,19 +81,19 @@ def _ledger_if_any() -> Ledger | None:
     return ledger if ledger.pin else None
 
 
-def _tell_log(ledger: Ledger | None) -> None:
+def _tell_log(ledger: Ledger | None, keep: list[str] | None = None) -> None:
     if ledger:
         ledger.reload()
-        for entry in proposals.announce_keys(ledger):
+        for entry in proposals.announce_keys(ledger, keep or ()):
             announce(ledger, entry)
     print("In each other project that you curate, tell the log with: earmark keys announce")
 
 
 @app.command("announce")
-def announce_here() -> None:
+def announce_here(keep: Keep = None) -> None:
     """Put your rotated and revoked keys into this project's log."""
     ledger = ledger_here()
-    entries = proposals.announce_keys(ledger)
+    entries = proposals.announce_keys(ledger, keep or ())
     for entry in entries:
         announce(ledger, entry)
     if not entries:
@@ -102,7 +109,9 @@ def rotate(role: Role) -> None:
 
 
 @app.command()
-def revoke(key_id: Annotated[str, typer.Argument(help="As `keys` or `log` lists it.")]) -> None:
+def revoke(
+    key_id: Annotated[str, typer.Argument(help="As `keys` or `log` lists it.")], keep: Keep = None
+) -> None:
     """Void all that rests on a key, in every project on this machine. This cannot be undone."""
     ledger = _ledger_if_any()
     key = _keyring().revoke(key_id, ledger.keys if ledger else {})
@@ -110,4 +119,6 @@ def revoke(key_id: Annotated[str, typer.Argument(help="As `keys` or `log` lists 
     if key.role != PIPELINE:
         step = "Sign again what rested on it: `earmark approve` and `earmark keys vouch`."
     print(f"Revoked the {key.role} key {key.id[:16]}. {step}")
-    _tell_log(ledger)
+    if ledger and (added := ledger.log.curators.names(ledger.log.added_by(frozenset([key.id])))):
+        print(f"These curators were added on its word: {', '.join(added)}.")
+    _tell_log(ledger, keep)

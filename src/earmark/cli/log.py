@@ -21,6 +21,7 @@ from earmark.cli.options import (
     show,
     signer_names,
     still_needed,
+    unannounced,
 )
 from earmark.errors import InputError, bullets
 from earmark.trust import exchange, proposals
@@ -76,6 +77,7 @@ def log(
     rows += [_row(ledger, each, is_pending=True) for each in waiting if everything]
     lines = [_line(ledger, entry) for entry in entries]
     lines += [f"Pending: {each.describe()}\n  {still_needed(each)}" for each in waiting]
+    lines += unannounced(ledger)
     nothing = ledger.why_not_new() or f"{ledger.project.root} has no approvals yet."
     show(as_json, rows, lines or [nothing])
 

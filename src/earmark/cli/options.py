@@ -92,6 +92,15 @@ def still_needed(entry: Entry) -> str:
     return f"signed by {', '.join(signer_names(entry))}; it needs {needed}, who can run: {how}"
 
 
+def unannounced(ledger: Ledger) -> list[str]:
+    """A warning for each key that only this machine knows to be revoked."""
+    return [
+        f"Key {keyid[:16]} is revoked on this machine only. Others trust it until the log says so: "
+        "a curator proposes that with `earmark keys announce`."
+        for keyid in sorted(ledger.unannounced())
+    ]
+
+
 def announce(ledger: Ledger, entry: Entry) -> None:
     """Say what became of an entry that was just signed, and what to commit."""
     if entry.lacking:
@@ -100,6 +109,11 @@ def announce(ledger: Ledger, entry: Entry) -> None:
         print(f"Approved as approval {entry.approval.index}. Run the workflow to use it.")
     else:
         print(f"In the log: {entry.describe()}.")
+    while ledger.lapsed:
+        print(f"Lapsed, so propose it again if it is wanted: {ledger.lapsed.pop().describe()}")
+    if not entry.lacking:
+        for line in unannounced(ledger):
+            print(line)
     if not ledger.project.demo:
         print("Commit approvals/." if entry.lacking else "Commit config/pin.json and approvals/.")
 

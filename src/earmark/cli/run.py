@@ -50,6 +50,8 @@ def _for_snakemake(given: Sequence[str], workflow: Path) -> tuple[list[str], Pro
     chosen = ("-c", "--cores", "-j", "--jobs", "--profile", "--executor", "-e")
     if not os.environ.get("SNAKEMAKE_PROFILE") and not any(w.startswith(chosen) for w in rest):
         rest.insert(0, f"--cores={parallel.usable_cores()}")
+    if not Path("profiles/default").exists():  # The command has all that the packaged one sets.
+        rest.insert(0, "--workflow-profile=none")
     return [*targets, *rest], Project.at(folder)
 
 

@@ -3,11 +3,11 @@
 import json
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from earmark.corpus import acoustics, fitting, split
+from earmark.corpus import acoustics, classes, fitting, split
 from earmark.corpus.clips import Listing
 from earmark.corpus.reading import read
 from earmark.corpus.search import Fields, Hints
@@ -87,6 +87,8 @@ def propose(project: Project, data: Path, hints: Hints) -> Proposal:
     victim, target = fitting.pair(counts, training, hints.background)
     rates = fitting.rates(counts.total(), training[victim])
     own = f"{_OWN}\nsplit:\n  values: {_yaml(values)}" if values else _OWN
+    if folder.is_relative_to(project.root):  # A clone must read its own copy.
+        fields["path"] = folder.relative_to(project.root).as_posix()
     text = _TEMPLATE.format(
         dataset="\n".join(_setting(key, value) for key, value in fields.items()),
         split=own if listing.has_own_split else _DEALT,
@@ -125,12 +127,26 @@ def _make_runnable(project: Project, fields: Fields, listing: Listing) -> dict[s
     def leave_out(labels: list[str]) -> None:
         if labels:
             fields["classes"] = fields.get("classes", {}) | dict.fromkeys(labels)
-            listing.clips = [clip for clip in listing.clips if clip.label not in fields["classes"]]
+            renamed = {old: None for old, new in fields["classes"].items() if new in labels}
+            fields["classes"] |= renamed
+            listing.clips = [clip for clip in listing.clips if clip.label not in labels]
 
     if "columns" in fields or fields["kind"] == "audacity":
+        _unwrap_lists_of_one(fields, listing)
         leave_out(fitting.joined_labels(listing))
     leave_out(fitting.too_small(listing, folder))
     return values
+
+
+def _unwrap_lists_of_one(fields: Fields, listing: Listing) -> None:
+    """A data frame writes a list of one label as `['owl']`, and the class is owl."""
+    bracketed = {clip.label for clip in listing.clips if re.fullmatch(r"\[.+\]", clip.label)}
+    inner = {label: classes.parts(label) for label in sorted(bracketed)}
+    if plain := {
+        label: each[0] for label, each in inner.items() if len(each) == 1 and each != [label]
+    }:
+        fields["classes"] = fields.get("classes", {}) | plain
+        listing.clips = [replace(c, label=plain.get(c.label, c.label)) for c in listing.clips]
 
 
 def _understood(fields: Fields, listing: Listing, splits: dict[str, str]) -> list[str]:

@@ -156,6 +156,8 @@ def _look_at_names(search: Search, fields: Fields, listing: Listing) -> None:
             structure.describe(names, None),
         ]
         raise InputError("\n".join(filter(None, lines)))
+    if by_folder and not listing.has_own_split and not search.hints.pattern:
+        folders.refuse_partitions([clip.path for clip in clips], folder)
     if clips and all(clip.group in ("", clip.path) for clip in clips):
         labels = {clip.path: "" if clip.span else clip.label for clip in clips}
         if seen := structure.describe(list(labels), list(labels.values())):

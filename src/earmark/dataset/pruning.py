@@ -75,12 +75,14 @@ def surplus(lineage: Lineage) -> Surplus:
     ledger = lineage.ledger
     results, store = ledger.project.results, Store(ledger.project.store)
     needed = _needed_by_approvals(ledger, store)
+    current = (s for name, s in lineage.found.items() if s and name not in lineage.out_of_date)
+    old = lineage.out_of_date.keys() - {source for signed in current for source in signed.inputs}
     for name, entry in walk.files(results):
-        if name.endswith(ATTESTATION) and name.removesuffix(ATTESTATION) not in lineage.out_of_date:
+        if name.endswith(ATTESTATION) and name.removesuffix(ATTESTATION) not in old:
             needed |= _named_by(Path(entry.path), "stage")
     notes = sorted(store.folder.glob("memo/*.json"))
     return Surplus(
-        [results / name for name in sorted(lineage.out_of_date)],
+        [results / name for name in sorted(old)],
         [path for path in store.objects() if path.name not in needed],
         [path for path in notes if needed.isdisjoint(_named_by(path, "memo"))],
     )

@@ -41,6 +41,12 @@ def follow_results(ledger: Ledger, settings: Settings, code_of: Callable[[str], 
     return lineage
 
 
+def own_datasets(ledger: Ledger) -> list[str]:
+    """The approved datasets, less the synthetic demo, which release 0.1 kept in the same log."""
+    by_now = {each.dataset for each in ledger.approvals if each.covers_groups}
+    return [name for name in ledger.datasets() if name != "demo" or name in by_now]
+
+
 def verify_project(
     project: Project,
     settings: Settings,
@@ -61,7 +67,7 @@ def verify_project(
         verdict.faults.append(f"{error} Until then, the data and results cannot be checked.")
     else:
         verdict.clips = _verify_dataset(ledger, settings, threads, verdict, needed)
-        for other in ledger.datasets():
+        for other in own_datasets(ledger):
             if other != name and other in others:
                 _verify_dataset(ledger, others[other], threads, verdict, needed)
             elif other != name:

@@ -47,8 +47,8 @@ def import_log(ledger: Ledger, data: bytes, given: Keys, name: str) -> int:
     with ledger.files.locked():
         ledger.reload()
         envelopes, _ = logs.split(data, name)
-        seen = ledger.files.remembered(envelopes[0].id) if envelopes else []
-        if ledger.pin and envelopes and envelopes[0].id != ledger.pin.project:
+        seen = ledger.files.remembered(logs.project_of(envelopes, name)) if envelopes else []
+        if ledger.pin and envelopes and envelopes[0].id != ledger.log.envelopes[0].id:
             raise IntegrityError(
                 f"{name} is another project's log. If it is the right one, move approvals/ and "
                 "config/pin.json away, and import it again."

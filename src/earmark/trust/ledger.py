@@ -7,7 +7,7 @@ from earmark.errors import DigestError, IntegrityError
 from earmark.project import Project
 from earmark.trust import log as logs
 from earmark.trust import manifest, migration
-from earmark.trust.entries import Approval
+from earmark.trust.entries import Approval, Entry
 from earmark.trust.keys import PIPELINE, Keyring, Signer
 from earmark.trust.log import Log, LogForkedError, LogTooShortError
 from earmark.trust.logfiles import LogFiles
@@ -17,7 +17,8 @@ from earmark.trust.pin import Pin
 _SHORTER = (
     "the log that this machine has seen. After checking out an old commit, go back to the newest, "
     "or bring its approvals here with `earmark log restore`. To look at the old commit as it was, "
-    "use another EARMARK_HOME."
+    "use another EARMARK_HOME. If this is a copy that is to be a project of its own, move "
+    "approvals/ and config/pin.json away, and run `earmark approve`."
 )
 _FORKED = (
     "the log that this machine has seen, as happens when two branches have both approved. If this "
@@ -31,6 +32,9 @@ class Ledger:
 
     def __init__(self, project: Project) -> None:
         self.project, self.keyring, self.files = project, Keyring(project.home), LogFiles(project)
+        self.lapsed: list[
+            Entry
+        ] = []  # pending entries that this ledger's own writes have overtaken
         self.reload()
 
     def reload(self) -> None:
@@ -115,6 +119,12 @@ class Ledger:
         named = (each for each in self.log.entries if each.kind in ("approval", "retire"))
         last = {name: entry.kind for entry in named for name in entry.statement.subjects}
         return [name for name, kind in last.items() if kind == "approval"]
+
+    def unannounced(self) -> frozenset[str]:
+        """The keys of this project that are revoked on this machine, but not yet in its log."""
+        return (
+            frozenset(self.revoked & self.log.keys(frozenset()).keys()) - self.log.curators.revoked
+        )
 
     def is_revoked(self, approval: Approval) -> bool:
         """Whether the approval has lost its quorum, because keys that signed it are revoked."""

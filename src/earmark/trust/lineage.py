@@ -47,7 +47,7 @@ class Lineage:
             # nothing from this result, while the store still has what it was made from.
             replaced = earlier is not None and earlier.outputs[source] != digest
             older = older or (replaced and store.holds(digest))
-            if source in self.out_of_date or (replaced and not older):
+            if replaced and not older:
                 self.out_of_date[name] = (
                     f"results/{name} was made from another results/{source} than is current. "
                     "Name it as a target of the workflow."

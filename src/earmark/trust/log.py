@@ -53,6 +53,21 @@ def root(envelopes: Sequence[Envelope]) -> str:
     return merkle.root(each.payload for each in envelopes)
 
 
+def _count_unchained(envelopes: Sequence[Envelope], name: str) -> int:
+    """How many entries at the start are release 0.1's."""
+    claims = (each.claim(f"An entry of {name}", *KINDS) for each in envelopes)
+    return next((at for at, c in enumerate(claims) if "previous" in c.predicate), len(envelopes))
+
+
+def project_of(envelopes: Sequence[Envelope], name: str) -> str:
+    """A project's id: that of its first entry, or the root of all that release 0.1 wrote.
+
+    Copies of one project could go their own ways in that release, and stay apart.
+    """
+    old = _count_unchained(envelopes, name)
+    return root(envelopes[:old]) if old else envelopes[0].id
+
+
 def require_extension(log: Sequence[Envelope], known: Sequence[Envelope], name: str) -> None:
     """Check 6: raise unless `log` begins with all of `known`."""
     if any(ours.payload != theirs.payload for ours, theirs in zip(log, known, strict=False)):
@@ -75,11 +90,12 @@ class Log:
             raise LogTooShortError(
                 f"{name} has been shortened: it lacks entries that the pin names."
             )
-        if root(envelopes[: pin.size]) != pin.root or envelopes[0].id != pin.project:
+        pinned = envelopes[: pin.size]
+        if root(pinned) != pin.root or project_of(pinned, name) != pin.project:
             raise LogForkedError(
                 f"{name} has forked or been altered: it is not the log in the pin."
             )
-        log = cls.replay(envelopes[: pin.size], name, pin.curators)
+        log = cls.replay(pinned, name, pin.curators)
         if log.curators != pin.curators:
             raise IntegrityError(
                 f"The pin lists other curators, or another quorum, than {name} does. Only the "
@@ -97,9 +113,7 @@ class Log:
         """The log of entries that are trusted by their hash. The first to list curators gives the
         first ones. If none does, as in release 0.1, they are `otherwise`."""
         claims = [each.claim(f"An entry of {name}", *KINDS) for each in envelopes]
-        old = next(
-            (at for at, each in enumerate(claims) if "previous" in each.predicate), len(claims)
-        )
+        old = _count_unchained(envelopes, name)
         try:
             log = cls([], Curators.from_json(claims[old].predicate) if claims[old:] else otherwise)
         except MALFORMED:
@@ -188,7 +202,21 @@ class Log:
 
     def pin(self) -> Pin:
         """The pin that accepts this log and its extensions."""
-        return Pin(self.envelopes[0].id, len(self.entries), root(self.envelopes), self.curators)
+        envelopes = self.envelopes
+        return Pin(project_of(envelopes, "the log"), len(envelopes), root(envelopes), self.curators)
+
+    def added_by(self, revoked: frozenset[str]) -> frozenset[str]:
+        """The keys of those who became curators on the word of these keys, or of each other."""
+        found = frozenset[str]()
+        for entry in self.entries:
+            if entry.kind == "curators" and not entry.stands(revoked | found):
+                before, after = entry.before, entry.after.by_name
+                new = (key for name, key in after.items() if name not in before.by_name)
+                heirs = (after[name] for name in before.names(found) if name in after)
+                found |= {key.id for key in new if key.id not in before.keys}.union(
+                    k.id for k in heirs
+                )
+        return found
 
     def dump(self) -> bytes:
         """The log's file."""

@@ -77,7 +77,8 @@ class LogFiles:
         """Make this the project's log, in an order that a crash at any point leaves usable."""
         pin = log.pin()
         self.note_project(pin.project, written=False)
-        self.remember(log)
+        if len(self.remembered(pin.project)) <= len(log.entries):  # It never forgets a longer one.
+            self.remember(log)
         if self.project.demo:
             files.write(self.project.approvals / ".gitignore", b"*\n")
         for digest in {approval.manifest for approval in log.approvals()}:

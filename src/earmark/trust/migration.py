@@ -141,13 +141,11 @@ def migrate(files: LogFiles, keyring: Keyring) -> None:
             f"Release 0.1 left two different logs that could be this project's: "
             f"{' and '.join(str(each / LOG) for each in found)}. Move the wrong one away."
         ) from None
-    seen = files.remembered(log.pin().project)
-    if len(seen) <= len(log.entries) or not files.restore(log.pin().project):
-        for approval in log.approvals():
-            for each in found:
-                if data := Store(each / "manifests").get(approval.manifest):
-                    Store(project.store).put(data)
-        files.write(log)
+    for approval in log.approvals():
+        for each in found:
+            if data := Store(each / "manifests").get(approval.manifest):
+                Store(project.store).put(data)
+    files.write(log)
     project.remember(_done(project), {})
     if not project.demo:
         _hint(project).unlink(missing_ok=True)

@@ -20,7 +20,7 @@ TWO_BRANCHES = (
 class Pin:
     """A log is acceptable if its first `size` entries have this RFC 6962 `root`."""
 
-    project: str  # the hash of the log's first entry
+    project: str  # see `log.project_of`
     size: int
     root: str
     curators: Curators  # as those entries leave them

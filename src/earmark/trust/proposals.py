@@ -4,7 +4,7 @@ import getpass
 import re
 import secrets
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -71,7 +71,7 @@ def _sign(ledger: Ledger, log: Log, envelope: Envelope) -> Entry:
         raise InputError(
             f"Only this project's curators can sign ({', '.join(sorted(log.curators.by_name))}), "
             f"and {ledger.keyring.folder} has none of their secrets. Ask one of them to do this, "
-            "or to add you with `earmark curators add`."
+            "or to add you with `earmark curators add`. For a lost secret, see docs/teams.md."
         )
     valid = Envelope(envelope.payload, tuple(envelope.signatures_by(counting).values()))
     signed = valid.signed_by(each for each in signers if each.key.id not in entry.signers)
@@ -145,6 +145,7 @@ def _save(ledger: Ledger, log: Log, entry: Entry) -> Entry:
     if not entry.lacking:
         log.append(entry.envelope, _NEW)
     if log.tip != ledger.log.tip:
+        ledger.lapsed += [each for each in pending(ledger) if each.envelope.id != entry.envelope.id]
         ledger.files.write(log)
         for lapsed in ledger.files.pending.glob("*.json"):
             lapsed.unlink()
@@ -219,25 +220,36 @@ def countersign(ledger: Ledger, entry: Entry) -> Entry:
         return _save(ledger, log, _sign(ledger, log, entry.envelope))
 
 
-def announce_keys(ledger: Ledger) -> list[Entry]:
+def _withdraw_handover(ledger: Ledger, after: Curators, mine: set[str]) -> None:
+    """One's own pending rotation must not be signed in place of the revocation that followed it."""
+    for rival in pending(ledger):
+        lesser = rival.after.by_name == after.by_name and rival.after.revoked < after.revoked
+        if rival.kind == "curators" and lesser and mine >= set(rival.signers):
+            for path in ledger.files.pending.glob(f"{rival.envelope.id[:16]}-*.json"):
+                path.unlink()
+
+
+def announce_keys(ledger: Ledger, keep: Collection[str] = ()) -> list[Entry]:
     """Bring the log up to date with this machine's rotations and revocations, if it is a curator's.
 
-    A pipeline key that the log has named before is not vouched for again unasked.
+    Where one curator can act alone, those who were added by a revoked key are revoked with it,
+    except the names in `keep`. A pipeline key that the log has named is not vouched for again.
     """
     before, held, made = ledger.log.curators, own_secrets(ledger), []
     if not any(each.key.id in before.keys for each in held):
         return []
-    mine, revoked = (
-        {each.key.id for each in held},
-        ledger.revoked & ledger.log.keys(frozenset()).keys(),
-    )
+    mine, revoked = {each.key.id for each in held}, before.revoked | ledger.unannounced()
+    if before.quorum == 1:
+        kept = mine.union(key.id for name, key in before.by_name.items() if name in keep)
+        revoked |= ledger.log.added_by(revoked) - ledger.log.added_by(before.revoked) - kept
     by_name = {
         name: held[0].key if key.id in mine else key
         for name, key in before.by_name.items()
         if key.id in mine or key.id not in revoked
     }
-    after = replace(before, by_name=by_name, revoked=before.revoked | revoked)
+    after = replace(before, by_name=by_name, revoked=revoked)
     if after != before:
+        _withdraw_handover(ledger, after, mine)
         made.append(change_curators(ledger, after))
     # Only one of two pending entries can come next, so the keys wait for the handover.
     if not any(each.lacking for each in made) and (

@@ -1,18 +1,23 @@
 """A folder for each class, as in `CLASS/…`, or for each split and class, as in `SPLIT/CLASS/…`."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
+from pathlib import Path
 
 from earmark import settings
 from earmark.corpus.clips import Clip, Listing
 from earmark.corpus.contents import Contents
 from earmark.corpus.layouts import pattern
-from earmark.corpus.names import ARRAYS
+from earmark.corpus.names import ARRAYS, some
 from earmark.corpus.search import Fields, Search
-from earmark.corpus.split_names import SplitNames
+from earmark.corpus.split_names import USUAL, SplitNames
 from earmark.errors import InputError
 
+_PARTITION = re.compile(
+    r"(?i)(?<![a-z])(fold|split|part|set|subset|batch|cv|hold.?out|held.?out)(?![a-z])"
+)
 _NOISE = "_background_noise_"  # Speech Commands' long recordings, which are mixed into its words
 
 
@@ -30,6 +35,30 @@ def recognise(search: Search) -> Fields:
     if any(name.startswith(f"{_NOISE}/") for name in names):
         fields["classes"] = {_NOISE: None}
     return fields
+
+
+def refuse_partitions(names: Collection[str], folder: Path) -> None:
+    """Stop where the top folders could as well be splits or folds, each with all the classes."""
+    inside = _subfolders(names)
+    subfolders = [each for top in inside for each in inside[top]]
+    parts = [top for top in inside if USUAL.of_name(top) or _PARTITION.search(top)]
+    if parts and len(set(subfolders)) < len(subfolders):
+        raise InputError(
+            f"In {folder}, {some(sorted(inside))} look like splits or folds, and "
+            f"{some(sorted(set(subfolders)))} inside them like classes.\n"
+            "If they are splits, name them train, val and test.\n"
+            "If they are folds, pass: --pattern '{group}/{label}/{name}'\n"
+            "If they are the classes, pass: --pattern '{label}/{subfolder}/{name}'"
+        )
+
+
+def _subfolders(names: Collection[str]) -> dict[str, set[str]]:
+    """The folders directly inside each top folder."""
+    inside = defaultdict(set)
+    for name in names:
+        if len(parts := name.split("/")) > 1:
+            inside[parts[0]].update(parts[1:-1][:1])
+    return inside
 
 
 def read(dataset: settings.Dataset, splits: SplitNames, contents: Contents) -> Listing:
@@ -65,10 +94,7 @@ def read(dataset: settings.Dataset, splits: SplitNames, contents: Contents) -> L
 
 def _split_folders(names: Collection[str], splits: SplitNames) -> dict[str, str]:
     """The top folders' splits, or nothing if they are classes, such as `train` and `test_tone`."""
-    inside = defaultdict(set)
-    for name in names:
-        if len(parts := name.split("/")) > 1:
-            inside[parts[0]].update(parts[1:-1][:1])
+    inside = _subfolders(names)
     found = {top: split for top in inside if (split := splits.of_name(top))}
     if len(set(found.values())) < 2:
         return {}
