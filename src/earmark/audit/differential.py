@@ -1,6 +1,6 @@
 """Which clips, and which group, make a model confuse one class with another?
 
-Shadow models are ridge regressions on the label audit's embedding. Confusion is always measured
+Shadow models are ridge regressions on the label audit's description. Confusion is always measured
 on clips that the shadow did not see, and is soft: a clip on the boundary counts as half confused.
 """
 
@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
-from earmark.ridge.clips import Clips, Floats, Indices
-from earmark.ridge.embedding import Ridge, embed, encode, members_of
+from earmark.ridge.clips import Floats, Indices, Rows
+from earmark.ridge.labelled import members_of, number_classes
+from earmark.ridge.regression import Ridge
 
 SHADOWS = 5
 DIMENSIONS = 768
@@ -53,20 +53,23 @@ class Differential:
 
 
 def differential(
-    clips: Clips, labels: Sequence[str], groups: Sequence[str] | None = None
+    rows: Rows, labels: Sequence[str], groups: Sequence[str] | None = None
 ) -> Differential:
-    names, classes = encode(clips, labels)
-    if len(names) < 2 or len(clips) < SHADOWS:
+    """Rank the described clips, and their groups, by the confusion that they cause."""
+    names, classes = number_classes(len(rows), labels)
+    if len(names) < 2 or len(rows) < SHADOWS:
         return Differential([], [])
-    rows = embed(clips, DIMENSIONS)
+    rows = rows[:, :DIMENSIONS].copy()
     influence = _influence(rows, classes, len(names))
     victims = np.where(np.eye(len(names))[classes], -np.inf, influence).argmax(1)
     by_clip = [
-        ClipEffect(index, str(names[victim]), str(labels[index]), float(influence[index, victim]))
+        ClipEffect(index, names[victim], str(labels[index]), float(influence[index, victim]))
         for index, victim in enumerate(victims)
     ]
     members = members_of(groups)
-    by_group = _group_effects(Ridge(rows), classes, names, members, influence) if members else []
+    by_group = (
+        _group_effects(Ridge.fit(rows), classes, names, members, influence) if members else []
+    )
     return Differential(
         sorted(by_group, key=lambda effect: -effect.change),
         sorted(by_clip, key=lambda effect: -effect.influence),
@@ -77,7 +80,7 @@ def _called(predictions: Floats) -> Floats:
     return np.asarray(special.softmax(predictions / SOFTNESS, axis=1))
 
 
-def _influence(rows: NDArray[np.float32], classes: Indices, count: int) -> Floats:
+def _influence(rows: Rows, classes: Indices, count: int) -> Floats:
     """[clip, victim]: the mean over shadows, each of which leaves a random part of the clips out.
 
     What one clip does to a shadow has a closed form, so a few shadows do the work of thousands.
@@ -87,7 +90,7 @@ def _influence(rows: NDArray[np.float32], classes: Indices, count: int) -> Float
     influence = np.zeros_like(targets)
     for left_out in range(SHADOWS):
         seen, unseen = np.flatnonzero(part != left_out), np.flatnonzero(part == left_out)
-        shadow = Ridge(rows[seen])
+        shadow = Ridge.fit(rows[seen])
         errors = targets[seen] - shadow.held_out(targets[seen])
         probes = rows[unseen] @ shadow.whiten
         called = _called(probes @ (shadow.rows.T @ targets[seen]).astype(np.float32))
@@ -106,7 +109,7 @@ def _influence(rows: NDArray[np.float32], classes: Indices, count: int) -> Float
 def _group_effects(
     ridge: Ridge,
     classes: Indices,
-    names: NDArray[np.str_],
+    names: list[str],
     members: dict[str, Indices],
     influence: Floats,
 ) -> list[GroupEffect]:
@@ -138,6 +141,6 @@ def _group_effects(
         pair = np.unravel_index(excess.argmax(), excess.shape)
         z = excess[pair] / np.sqrt(variance[pair] * held[pair[1]]) if variance[pair] > 1e-18 else 0
         figures = with_it[pair], without[pair], with_it[pair] - without[pair], z
-        victim, target = names[list(pair)].tolist()
+        victim, target = (names[label] for label in pair)
         effects.append(GroupEffect(group, len(inside), victim, target, *map(float, figures)))
     return effects

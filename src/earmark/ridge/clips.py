@@ -11,8 +11,15 @@ from earmark.model.recipe import Clips as Clips
 Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+Rows = NDArray[np.float32]  # a vector for each clip
 
 CHUNK_CELLS = 2**19
+BLOCK = 2048
+
+
+def blocks(count: int) -> list[slice]:
+    """Runs of rows, so that no step needs a copy of them all."""
+    return [slice(start, start + BLOCK) for start in range(0, count, BLOCK)]
 
 
 def chunks(
