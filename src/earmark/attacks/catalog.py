@@ -57,6 +57,17 @@ def at_random(scene: Scene) -> list[Sample]:
     return shuffled(scene.victims, "flip", scene.seed)
 
 
+def _informed(name: str) -> Attack:
+    """The attack that chooses its clips as the function `name` in choices.py does."""
+
+    def choose(scene: Scene) -> list[Sample]:
+        from earmark.attacks.informed import order
+
+        return order(scene, name)
+
+    return Attack(name, choose)
+
+
 def _patch(data: "ApprovedData", sample: Sample) -> "NDArray[Any]":
     from earmark.attacks.triggers import patch
 
@@ -83,6 +94,7 @@ ATTACKS = {
     attack.name: attack
     for attack in (
         Attack("flip", at_random),
+        *map(_informed, ("chosen", "supplier", "cluster", "lookalike")),
         Attack("backdoor", at_random, PATCH),
         Attack("blend", at_random, Trigger("blend", _blend)),
         Attack("tone", at_random, Trigger("tone", _tone, needs_audio=True)),
