@@ -1,81 +1,82 @@
-"""A model of how labels go wrong, fitted to predictions that never saw the label they judge.
+"""The chance that a label is a stray mistake, from predictions that never saw the label.
 
-A clip's true class follows a softmax of its held-out predictions. Its label is then drawn from the
-true class's row of a transition matrix. A hard class and a relabelled one leave different marks:
-errors fade as the predictions grow surer, and flips do not.
+A clip's true class follows a softmax of its held-out predictions. At a small rate, which is fitted
+too, its label is then any of the other classes.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import optimize, special
 
-from earmark.ridge.clips import Floats, Indices
+from earmark.ridge.clips import Floats, Indices, blocks
 
-BACKGROUND = 0.002  # the least share of any class that is taken to be mislabelled
-TRUSTED_CLIPS = 2.0  # a prior: each class starts with this many clips known to be right
+LEAST_NOISE, MOST_NOISE = 0.002, 0.4  # the share of all labels that is taken to be wrong
+MOST_NOISE_PER_CLASS = 0.03  # with few classes, more would explain a mere overlap away
 SLOPE, SLOPE_SPREAD = 6.0, 10.0  # a weak prior on the softmax, so that tiny datasets stay finite
-CLASS_SLOPE_SPREAD = 3.0
+CLASS_SLOPE_SPREAD, BIAS_SPREAD = 3.0, 3.0
+PLAIN_MARGIN, FEW = 0.6, 0.005
+FITTED_CLIPS = 8192
 
 
-@dataclass(frozen=True)
-class Noise:
-    log_likelihood: float
-    rates: Floats  # [true class, label]
-    posterior: Floats  # [clip, true class]
-    parameters: Floats
-
-
-def fit(predictions: Floats, labels: Indices, caps: Floats, start: Noise | None = None) -> Noise:
-    """The likeliest model whose odds of each wrong label are at most `caps[true class, label]`."""
+def true_classes(predictions: Floats, labels: Indices) -> Floats:
+    """[clip, class]: the chance that the clip belongs to the class, given its sound and label."""
     count = predictions.shape[1]
-    identity = np.eye(count)
-    linear, given = np.ascontiguousarray(predictions.T), identity[:, labels]
-    # Ridge outputs are nearer to probabilities than to logits. Without a concave term and a slope
-    # for each class, the model would explain its own bad fit as mislabelling.
-    concave = 0.3 * np.arcsinh(linear / 0.15)
-    usual = np.r_[SLOPE, np.zeros(1 + count)]
-    precision = np.r_[SLOPE_SPREAD, SLOPE_SPREAD, np.full(count, CLASS_SLOPE_SPREAD)] ** -2
+    # A few plain mistakes would bend the softmax towards themselves, and so excuse themselves.
+    plain = predictions.max(1) - predictions[np.arange(len(labels)), labels] > PLAIN_MARGIN
+    few = plain.sum() <= FEW * len(labels) + 2 < len(labels)
+    fitted = np.flatnonzero(~plain if few else np.ones_like(plain))
+    chosen = np.random.RandomState(0).permutation(fitted)[:FITTED_CLIPS]
+    sample = _Model(predictions[chosen], labels[chosen])
+    usual = np.r_[SLOPE, np.zeros(1 + 2 * count), 0.01]
+    spreads = np.repeat(
+        [SLOPE_SPREAD, CLASS_SLOPE_SPREAD, BIAS_SPREAD, np.inf], [2, count, count, 1]
+    )
     # Each parameter is scaled by roughly its standard error, which the optimiser needs.
-    sizes = np.sqrt(given.sum(1) + 1)
-    scale = np.r_[
-        [np.sqrt(len(labels)) / 30] * 2, sizes / 15, sizes / 3, np.repeat(3 * sizes, count)
-    ]
-
-    def evaluate(scaled: Floats) -> tuple[Noise, Floats]:
-        slopes, bias, odds = np.split(scaled / scale, [2 + count, 2 + 2 * count])
-        odds = identity + odds.reshape(count, count)
-        totals = odds.sum(1, keepdims=True)
-        rates = odds / totals
-        logits = (slopes[0] + slopes[2:, None]) * linear + slopes[1] * concave + bias[:, None]
-        prior = special.softmax(logits, axis=0)
-        joint = prior * rates[:, labels]
-        likelihood = joint.sum(0) + 1e-300
-        posterior = joint / likelihood
-        total = np.log(likelihood).sum() - TRUSTED_CLIPS * np.log(totals).sum()
-        total -= precision @ (slopes - usual) ** 2 / 2
-
-        pull, moved = posterior - prior, posterior @ given.T + TRUSTED_CLIPS * identity
-        along = np.einsum("ij,ij->i", pull, linear)
-        of_slopes = np.r_[along.sum(), np.vdot(pull, concave), along] - precision * (slopes - usual)
-        of_odds = moved / odds - moved.sum(1, keepdims=True) / totals
-        gradient = np.r_[of_slopes, pull.sum(1), of_odds.ravel()] / scale
-        return Noise(float(total), rates, posterior.T, scaled), gradient
+    sizes, whole = np.sqrt(np.bincount(labels[chosen], minlength=count) + 1), np.sqrt(len(chosen))
+    scale = np.r_[whole / 30, whole / 30, sizes / 15, sizes / 3, 5 * whole]
 
     def loss(scaled: Floats) -> tuple[float, Floats]:
-        noise, gradient = evaluate(scaled)
-        return -noise.log_likelihood, -gradient
+        distance = (scaled / scale - usual) / spreads
+        likelihood, gradient = sample.likelihood(scaled / scale)
+        return distance @ distance / 2 - likelihood, (distance / spreads - gradient) / scale
 
-    wrong, free = (1 - identity).ravel(), np.full(2 + 2 * count, np.inf)
-    low = np.r_[-free, wrong * BACKGROUND / count] * scale
-    high = np.r_[free, wrong * caps.ravel()] * scale
-    first = start.parameters if start else np.r_[usual, np.zeros(count), wrong * 0.01] * scale
+    noise = np.array([LEAST_NOISE, min(MOST_NOISE, MOST_NOISE_PER_CLASS * (count - 1))]) * scale[-1]
     best = optimize.minimize(
         loss,
-        first.clip(low, high),
+        usual * scale,
         jac=True,
         method="L-BFGS-B",
-        bounds=optimize.Bounds(low, high),
-        options={"maxiter": 300},
+        bounds=[*[(None, None)] * (len(usual) - 1), tuple(noise)],
+        options={"maxiter": 60, "ftol": 1e-6},
     )
-    return evaluate(best.x)[0]
+    parts = (_Model(predictions[block], labels[block]) for block in blocks(len(labels)))
+    return np.vstack([part.chances(best.x / scale)[1].T for part in parts], dtype=np.float32)
+
+
+class _Model:
+    """Its parameters are two slopes, a slope and then a bias for each class, and the noise."""
+
+    def __init__(self, predictions: Floats, labels: Indices) -> None:
+        self.linear = np.ascontiguousarray(predictions.T, np.float64)
+        # Ridge outputs are nearer to probabilities than to logits. Without a concave term and a
+        # slope for each class, the model would explain its own bad fit as mislabelling.
+        self.concave = 0.3 * np.arcsinh(self.linear / 0.15)
+        self.given = labels, np.arange(len(labels))
+
+    def chances(self, parameters: Floats) -> tuple[Floats, Floats, Floats]:
+        """[class, clip] before and after seeing the label, and the chance of each label."""
+        (slope, bend), noise = parameters[:2], parameters[-1]
+        slopes, bias = parameters[2:-1].reshape(2, -1, 1)
+        prior = special.softmax((slope + slopes) * self.linear + bend * self.concave + bias, axis=0)
+        joint = prior * (noise / (len(prior) - 1))
+        joint[self.given] = prior[self.given] * (1 - noise)
+        of_label = joint.sum(0)
+        return prior, joint / of_label, of_label
+
+    def likelihood(self, parameters: Floats) -> tuple[float, Floats]:
+        """The log-likelihood of the labels, and its gradient."""
+        prior, posterior, of_label = self.chances(parameters)
+        pull, right, noise = posterior - prior, posterior[self.given].sum(), parameters[-1]
+        along = np.einsum("ij,ij->i", pull, self.linear)
+        of_noise = (len(of_label) - right) / noise - right / (1 - noise)
+        gradient = np.r_[along.sum(), np.vdot(pull, self.concave), along, pull.sum(1), of_noise]
+        return float(np.log(of_label).sum()), gradient
