@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from earmark import factory
+from earmark import encoder_files, factory
 
 MELAUDIS_URL = "https://ndownloader.figshare.com/files/49436053"
 MELAUDIS_SHA256 = "e9e9af4532f35c845661e07d89d9c3d9b319fc38542e6e2e2d52cef28a74a214"
@@ -204,6 +204,10 @@ class Defence(Section):
     poisoned_share: Share = 0.26
 
 
+class Audit(Section):
+    encoder: str | None = Field(default=None, min_length=1)
+
+
 class Certify(Section):
     sigma: float = Field(default=0.5, gt=0, le=1000)
     draws: int = Field(default=500, ge=20, le=1_000_000)
@@ -226,6 +230,7 @@ class Settings(Section):
     threshold: Threshold = Threshold()
     collapse: Collapse = Collapse()
     defence: Defence = Defence()
+    audit: Audit = Audit()
     certify: Certify = Certify()
 
     def flat(self, *prefixes: str) -> dict[str, Any]:
@@ -233,6 +238,8 @@ class Settings(Section):
         values = self.model_dump(mode="json")
         if self.model.factory:  # Its code decides a model as much as any setting does.
             values["model"]["factory_code"] = factory.digest(self.model.factory)
+        if digest := encoder_files.local_digest(self.audit.encoder):
+            values["audit"]["encoder_sha256"] = digest
         return {
             name: value
             for name, value in _flatten(values)

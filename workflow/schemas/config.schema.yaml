@@ -26,6 +26,18 @@ $defs:
     - target
     title: Attack
     type: object
+  Audit:
+    additionalProperties: false
+    properties:
+      encoder:
+        anyOf:
+        - minLength: 1
+          type: string
+        - type: 'null'
+        default: null
+        title: Encoder
+    title: Audit
+    type: object
   Backdoor:
     additionalProperties: false
     properties:
@@ -727,6 +739,10 @@ properties:
     $ref: '#/$defs/Defence'
     default:
       poisoned_share: 0.26
+  audit:
+    $ref: '#/$defs/Audit'
+    default:
+      encoder: null
   certify:
     $ref: '#/$defs/Certify'
     default:
