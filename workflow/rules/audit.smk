@@ -1,9 +1,33 @@
-rule audit:
-    """Rank the approved training clips by how wrong their labels look."""
+ENCODED = signed("results/audit/embeddings.safetensors") if settings.audit.encoder else []
+
+
+rule encode:
+    """Every approved clip's embedding from `audit.encoder`, for the audits to share."""
     input:
         GATED,
     output:
+        signed("results/audit/embeddings.safetensors"),
+    log:
+        "logs/audit/encode.log",
+    conda:
+        ENV
+    threads: launcher.one_core
+    resources:
+        **needs("training"),
+    params:
+        **stage("encode", "audit"),
+    shell:
+        CALL
+
+
+rule audit:
+    """Judge every approved label, give each class a verdict, and find near-duplicates."""
+    input:
+        GATED,
+        ENCODED,
+    output:
         shown("results/audit/suspects.tsv", "Defences"),
+        shown("results/audit/duplicates.tsv", "Defences"),
         signed("results/audit/verdict.json"),
     log:
         "logs/audit/audit.log",
@@ -13,7 +37,7 @@ rule audit:
     resources:
         **needs("analysis"),
     params:
-        **stage("audit"),
+        **stage("audit", "audit"),
     shell:
         CALL
 
@@ -22,6 +46,7 @@ rule audit_run:
     """The same audit, of what one run trains on."""
     input:
         DECLARED,
+        ENCODED,
     output:
         signed(f"{TRIAL}/suspects.tsv", f"{TRIAL}/verdict.json"),
     log:
@@ -32,7 +57,7 @@ rule audit_run:
     resources:
         **needs("analysis"),
     params:
-        **stage("audit_run"),
+        **stage("audit_run", "audit"),
     shell:
         CALL
 
@@ -41,6 +66,7 @@ rule differential:
     """Which groups and clips drive a class's confusion."""
     input:
         GATED,
+        ENCODED,
     output:
         shown("results/audit/groups.tsv", "Defences"),
         signed("results/audit/influence.tsv"),
@@ -52,7 +78,7 @@ rule differential:
     resources:
         **needs("analysis"),
     params:
-        **stage("differential"),
+        **stage("differential", "audit"),
     shell:
         CALL
 

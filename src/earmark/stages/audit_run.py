@@ -2,6 +2,8 @@
 
 from earmark import files, tables
 from earmark.experiments import suspects
+from earmark.experiments.descriptions import Embeddings
+from earmark.report import audit_summary
 from earmark.stages.glue.reading import approved_data, declared_clips
 from earmark.stages.job import Job, Outputs
 
@@ -9,8 +11,9 @@ from earmark.stages.job import Job, Outputs
 def audit_run(job: Job) -> Outputs:
     data = approved_data(job)
     derived = declared_clips(job, data)
-    table, verdict = suspects.audit(data, derived.training, derived.stamped)
+    embeddings = Embeddings.of(job.results)
+    table, verdict = suspects.audit(data, derived.samples, derived.stamped, embeddings)
     return {
         "suspects.tsv": tables.dump(table),
-        "verdict.json": files.readable(verdict | job.provenance()),
+        "verdict.json": files.readable(audit_summary.in_words(verdict) | job.provenance()),
     }
