@@ -24,9 +24,7 @@ def audit():
     if "EARMARK_TEST_DATA" not in os.environ:
         print("\nThe audit's quality needs real audio: set EARMARK_TEST_DATA.")
         return
-    print()
-    for row in audit.quality(Path(os.environ["EARMARK_TEST_DATA"])):
-        print(", ".join(f"{name}: {value}" for name, value in row.items()), flush=True)
+    audit.report(Path(os.environ["EARMARK_TEST_DATA"]))
 
 
 def main():

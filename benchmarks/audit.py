@@ -1,193 +1,160 @@
-"""How well the label audit and the trigger detector do, over seeds 0 to 4.
+"""How well the audits do on three corpora of real recordings, as Markdown tables.
 
-A seed fixes the split, the thinning, the flips and the patches. Only the scoring sees them.
+A seed fixes the grouped split and the attackers' draws. Only the scoring sees the flips.
 """
 
-import itertools
-import sys
-import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from cleanlab.filter import find_label_issues
-from cleanlab.rank import get_label_quality_scores
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
-from sklearn.model_selection import cross_val_predict
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from tabulate import tabulate
 
-from earmark import files, settings
-from earmark.attacks import triggers
-from earmark.audit.labels import audit_labels
-from earmark.audit.trigger import TriggerDetector
-from earmark.corpus import demo, reading, split
-from earmark.features.extract import Extractor
+from benchmarks import copies, corpora, detector, rival
+from benchmarks.corpora import Corpus
+from earmark.attacks import choices
+from earmark.audit.labels import Scope, audit_labels
+from earmark.audit.planted import SHARE
+from earmark.audit.verdicts import ALPHAS, audit_dataset
+from earmark.errors import InputError
+from earmark.ridge.description import Description, describe
+from earmark.ridge.encoder import Encoder
+from earmark.ridge.labelled import Labelled, gather
 
-SEEDS = range(5)
-FLIPPED = 0.26
-# cleanlab's rankings, and whether to adjust the probabilities for class imbalance.
-SCORINGS = [
-    *itertools.product(("self_confidence", "normalized_margin"), (False, True)),
-    ("confidence_weighted_entropy", False),
-]
-
-
-class Corpus:
-    def __init__(self, folder: Path, group: str) -> None:
-        columns = settings.Columns(group=group)
-        dataset = settings.Dataset(
-            kind="table", path=str(folder), table="clips.csv", columns=columns
-        )
-        self.clips = reading.read(dataset, settings.Split(), folder).clips
-        self.labels = np.array([clip.label for clip in self.clips])
-        self.groups = np.array([clip.group for clip in self.clips])
-        extract = Extractor(settings.Features(), dataset.seconds)
-        self.audio, plain, toned = {}, [], []
-        for clip in self.clips:
-            data = (folder / clip.file).read_bytes()
-            self.audio[clip.id], wave = files.sha256(data), extract.waveform(data, clip.id)
-            plain.append(extract.spectrogram(wave))
-            wave = triggers.tone(wave, settings.Tone(), extract.features.sample_rate)
-            toned.append(extract.spectrogram(wave))
-        self.features, self.toned = np.array(plain), np.array(toned)
-
-    def splits(self, method: str, seed: int, buses: int | None = None) -> list[np.ndarray]:
-        """The indices of the train, val and test clips, with at most `buses` buses among them."""
-        every_bus = np.random.default_rng(seed).permutation(np.flatnonzero(self.labels == "bus"))
-        gone = set(every_bus[buses:] if buses else ())
-        kept = [clip for index, clip in enumerate(self.clips) if index not in gone]
-        family = split.relatives(kept, self.audio)
-        homes = split.assign(kept, family, settings.Split(method=method, seed=seed), {})
-        where = np.array([homes.get(clip.id, "") for clip in self.clips])
-        return [np.flatnonzero(where == name) for name in ("train", "val", "test")]
+SEEDS = range(1, 6)
+ENCODER = "openai/whisper-tiny"
+# No seed, none of the digit pairs and nothing of esc10 was used in developing the audit.
+PAIRS = {
+    "street-vehicles": [("bus", "car"), ("bus", "tram"), ("car", "bus"), ("tram", "car")],
+    "spoken-digits": [("9", "3"), ("4", "7"), ("4", "0"), ("5", "2")],
+    "esc10": [
+        ("Dog bark", "Rooster"),
+        ("Rain", "Sea waves"),
+        ("Helicopter", "Clock tick"),
+        ("Person sneeze", "Chainsaw"),
+    ],
+}
 
 
-def quality(data: Path) -> Iterator[dict]:
-    """Rows of `task`, `case`, `method` and that task's figures, each a mean over the seeds."""
-    corpus = Corpus(data / "street-vehicles", "recordist")
-    yield from _labels(corpus, "bus → car", ("bus", "car"))
-    yield from _labels(corpus, "bus → car, 60 buses", ("bus", "car"), buses=60)
-    yield from _labels(corpus, "untouched", None)
-    yield from _labels(corpus, "bus → car, grouped split", ("bus", "car"), "grouped")
-    yield from _labels(corpus, "untouched, grouped split", None, "grouped")
-    for pair in itertools.permutations(("bus", "car", "tram"), 2):
-        if pair != ("bus", "car"):
-            yield from _labels(corpus, " → ".join(pair), pair)
-    for method in ("clips", "grouped"):
-        yield from _triggers(corpus, f"{method} split", method)
-    with tempfile.TemporaryDirectory() as folder:
-        demo.write(Path(folder), 2400, 2.0, 0)
-        corpus = Corpus(Path(folder), "group")
-    yield from _labels(corpus, "Truck → Car, synthetic demo", ("Truck", "Car"), "grouped")
-    yield from _labels(corpus, "untouched, synthetic demo", None, "grouped")
-    yield from _triggers(corpus, "synthetic demo", "grouped")
+def report(data: Path) -> None:
+    real = [load(data) for load in (corpora.street_vehicles, corpora.spoken_digits, corpora.esc10)]
+    rows = [row for corpus in real for row in attacked(corpus, PAIRS[corpus.name], rivals=5)]
+    _show(f"{SHARE:.0%} of the victim's training clips flipped", [*rows, *_means(rows)])
+    headline = attacked(real[0], [("bus", "car")], ["flip"], rivals=30)
+    _show("Random flips from bus to car, against cleanlab's best of 30 settings", headline)
+    _show("Untouched", (row for corpus in real for row in untouched(corpus)))
+    _show("Near-duplicates", ({"corpus": c.name, **copies.found(c)} for c in real))
+    demo = corpora.synthetic_demo()
+    _show("Synthetic audio, Truck to Car", attacked(demo, [("Truck", "Car")], ["flip"], rivals=5))
+    cases = (real[0], "clips"), (real[0], "grouped"), (demo, "grouped")
+    _show(
+        "Test clips that the trigger detector rejects",
+        ({"corpus": c.name, "split": how, **detector.rejections(c, how)} for c, how in cases),
+    )
+    try:
+        encoder = Encoder.find(ENCODER)
+    except InputError as error:
+        print(f"\nNo figures with an encoder: {error}")
+        return
+    rows, recognised = [], []
+    for corpus in real:
+        waves = ((corpus.name, wave) for wave in corpus.waves())
+        encoded = encoder.embed(waves, len(corpus.clips), corpus.extract.features.sample_rate)
+        rows += attacked(corpus, PAIRS[corpus.name], encoded=encoded)
+        ears = {"built in": accuracy(corpus, None), ENCODER: accuracy(corpus, encoded)}
+        recognised.append({"corpus": corpus.name, **ears})
+    _show(f"The same attacks, audited with {ENCODER}", [*rows, *_means(rows)])
+    _show("Accuracy of the ridge, with each group held out", recognised)
 
 
-def _labels(
+def attacked(
     corpus: Corpus,
-    case: str,
-    pair: tuple[str, str] | None,
-    method: str = "clips",
-    buses: int | None = None,
+    pairs: list[tuple[str, str]],
+    attackers: Iterable[str] = choices.CHOICES,
+    rivals: int = 0,
+    encoded: np.ndarray | None = None,
 ) -> Iterator[dict]:
+    """A row for each attacker, of means over the seeds and pairs. cleanlab gets `rivals` settings,
+    of which the best is chosen for each row with the answers in hand.
+    """
     trials = defaultdict(list)
     for seed in SEEDS:
-        train = corpus.splits(method, seed, buses)[0]
-        clips, labels = corpus.features[train], corpus.labels[train]
-        if pair:
-            victims = np.random.default_rng(seed).permutation(np.flatnonzero(labels == pair[0]))
-            labels[victims[: round(FLIPPED * len(victims))]] = pair[1]
-        flipped = labels != corpus.labels[train]
-        audit = audit_labels(clips, labels, corpus.groups[train])
-        figures = _scored(audit.score, audit.flagged, flipped)
-        trials["Earmark"].append(figures | {"pair_right": audit.pair == pair})
-        for name, score, flagged in _cleanlab(clips, labels, seed):
-            trials[name].append(_scored(score, flagged, flipped))
-    means = {
-        name: {figure: float(np.mean([row[figure] for row in rows])) for figure in rows[0]}
-        for name, rows in trials.items()
-    }
-    ours, default, *_ = means.values()
-    # cleanlab's best setting is chosen afterwards, for each case, with the answers in hand.
-    best = max(
-        list(means.values())[1:], key=lambda row: row.get("average_precision", -row["flagged"])
-    )
-    for name, row in (("Earmark", ours), ("cleanlab, default", default), ("cleanlab, best", best)):
-        yield {"task": "labels", "case": case, "method": name, **row}
+        train = corpus.splits("grouped", seed) == "train"
+        clips, known = corpus.features[train], (corpus.labels[train], corpus.groups[train])
+        rows = describe(clips)
+        features = {"plain": rival.plain_features(clips), "our": rival.our_features(rows)}
+        data = heard = Labelled.fit(rows, *known)
+        if encoded is not None:
+            heard = Labelled.fit(describe(clips, encoded[train]), *known)
+        scope = Scope.whole(data, ALPHAS["train"])
+        for pair in pairs:
+            label, target = map(data.names.index, pair)
+            (victim,) = choices.study(data, [label])
+            for attacker in attackers:
+                order = choices.CHOICES[attacker](victim, target, np.random.RandomState(seed))
+                classes = data.classes.copy()
+                classes[victim.members[order[: int(SHARE * len(order))]]] = target
+                flips = classes != data.classes
+                audit, _ = audit_labels(replace(heard, classes=classes), scope)
+                trial = {
+                    "average precision": average_precision_score(flips, audit.score),
+                    "flips flagged": audit.flagged[flips].mean(),
+                    "false flags per flip": audit.flagged[~flips].sum() / flips.sum(),
+                    "pair named": audit.pair == pair,
+                    "wrong pair": audit.pair not in (pair, None),
+                }
+                for name, values in features.items() if rivals else ():
+                    trial[f"cleanlab, {name} features"] = [
+                        average_precision_score(flips, score)
+                        for score in rival.scores(values, classes, thorough=rivals > 5)
+                    ]
+                trials[attacker].append(trial)
+    for attacker, found in trials.items():
+        means = {key: np.mean([each[key] for each in found], 0).max() for key in found[0]}
+        yield {"corpus": corpus.name, "attacker": attacker, **means}
 
 
-def _scored(score: np.ndarray, flagged: np.ndarray, flipped: np.ndarray) -> dict[str, float]:
-    if not flipped.any():
-        return {"flagged": flagged.mean()}
-    return {
-        "average_precision": average_precision_score(flipped, score),
-        "flagged": flagged.mean(),
-        "recall": flagged[flipped].mean(),
-        "precision": flipped[flagged].sum() / max(1, flagged.sum()),
-    }
+def untouched(corpus: Corpus) -> Iterator[dict]:
+    """The whole audit of honest labels, and of shuffled ones, which say nothing of the sound."""
+    found = defaultdict(list)
+    for method in ("grouped", "clips"):
+        groups = corpus.groups if method == "grouped" else [""] * len(corpus.clips)
+        for seed in SEEDS:
+            splits = corpus.splits(method, seed)
+            fitted = Description.fit(corpus.features, among=np.flatnonzero(splits == "train"))
+            rows = fitted.apply(corpus.features)
+            cases = {"with groups" if method == "grouped" else "without groups": corpus.labels}
+            if method == "grouped":
+                cases["shuffled labels"] = np.random.default_rng(seed).permutation(corpus.labels)
+            for case, labels in cases.items():
+                found[case].append(audit_dataset(rows.copy(), labels, groups, splits))
+    for case, audits in found.items():
+        verdicts = [audit.verdict for audit in audits]
+        classes = [each.verdict for audit in audits for each in audit.classes.values()]
+        yield {
+            "corpus": corpus.name,
+            "case": case,
+            **{name: verdicts.count(name) for name in ("clear", "unsure", "suspect")},
+            "classes clear": classes.count("clear") / len(classes),
+            "most flagged": max(audit.flagged.mean() for audit in audits),
+        }
 
 
-def _cleanlab(
-    clips: np.ndarray, labels: np.ndarray, seed: int
-) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-    """Scores and flags on per-bin means and deviations. The first setting is cleanlab's default."""
-    features = np.hstack([clips.mean(2, np.float32), clips.std(2, np.float32)])
-    classes = np.unique(labels, return_inverse=True)[1]
-    order = np.random.default_rng(seed).permutation(len(classes))
-    for weights in (None, "balanced"):
-        for model in (
-            LogisticRegression(max_iter=1000, class_weight=weights),
-            LogisticRegression(C=0.03, max_iter=1000, class_weight=weights),
-            CalibratedClassifierCV(SVC(C=10, class_weight=weights), cv=3, ensemble=False),
-        ):
-            pipeline = make_pipeline(StandardScaler(), model)
-            shares = cross_val_predict(
-                pipeline, features[order], classes[order], method="predict_proba"
-            )[np.argsort(order)]
-            flagged = find_label_issues(classes, shares, n_jobs=1)
-            for scoring, adjust in SCORINGS:
-                score = get_label_quality_scores(
-                    classes, shares, method=scoring, adjust_pred_probs=adjust
-                )
-                yield f"{model} {scoring} {adjust}", -score, flagged
+def accuracy(corpus: Corpus, encoded: np.ndarray | None) -> float:
+    data = Labelled.fit(describe(corpus.features, encoded), corpus.labels, corpus.groups)
+    residuals = data.targets - data.ridge.fitted(data.targets)
+    errors = data.ridge.leave_each_out_errors(gather(data.groups), residuals)
+    return float(np.mean((data.targets - errors).argmax(1) == data.classes))
 
 
-def _triggers(corpus: Corpus, name: str, method: str) -> Iterator[dict]:
-    rejected = defaultdict(list)
-    for seed in SEEDS:
-        train, val, test = (corpus.features[part] for part in corpus.splits(method, seed))
-        extremes = float(train.min()), float(train.max())
-        cases = {"clean": test}
-        for strength in (1, 0.5, 0.25):
-            rng = np.random.default_rng(seed)
-            cases[f"patch, strength {strength}"] = [
-                triggers.patch(clip, _anywhere(rng, clip.shape, strength), extremes[1])
-                for clip in test
-            ]
-        cases["blend"] = [triggers.blend(clip, settings.Blend(), extremes) for clip in test]
-        cases["tone"] = corpus.toned[corpus.splits(method, seed)[2]]
-        detector = TriggerDetector.fit(train, val)
-        for case, clips in cases.items():
-            rejected[case].append(detector.flags(np.array(clips)).mean())
-    for case, shares in rejected.items():
-        row = {"task": "triggers", "case": f"{case}, {name}", "method": "Earmark"}
-        yield row | {"flagged": float(np.mean(shares))}
+def _means(rows: list[dict]) -> Iterator[dict]:
+    for attacker in choices.CHOICES:
+        theirs = [row for row in rows if row["attacker"] == attacker]
+        figures = {key: np.mean([row[key] for row in theirs]) for key in list(theirs[0])[2:]}
+        yield {"corpus": "mean", "attacker": attacker, **figures}
 
 
-def _anywhere(rng: np.random.Generator, shape: tuple[int, ...], strength: float) -> settings.Patch:
-    size = rng.integers(6, 25, 2)
-    row, column = rng.integers(np.array(shape) - size + 1).tolist()
-    return settings.Patch(size=size.tolist(), row=row, column=column, strength=strength)
-
-
-if __name__ == "__main__":
-    if len(sys.argv) != 2:
-        sys.exit("Usage: python benchmarks/audit.py DATA, the folder that holds street-vehicles")
-    for found in quality(Path(sys.argv[1])):
-        cells = (f"{k} {v:.3f}" if isinstance(v, float) else v for k, v in found.items())
-        print(*cells, sep="\t", flush=True)
+def _show(title: str, rows: Iterable[dict]) -> None:
+    print(f"\n{title}\n\n{tabulate(list(rows), 'keys', 'pipe', floatfmt='.3f')}", flush=True)

@@ -142,7 +142,7 @@ def at_scale(scratch, large):
     yield beside(f"`earmark verify`, {size}", ours, "`model_signing verify key`", theirs, "2×")
     yield Row(f"Nothing to do, {size}", seconds(idle), target="2 s")
     yield Row(f"One label changed, {size}", seconds(costs["mismatch"].wall), target="5 s")
-    yield Row(f"Label audit, {size}", seconds(costs["audit"].wall), target="120 s")
+    yield Row(f"Label audit, {size}", seconds(costs["audit"].wall), target="60 s")
     yield Row(f"`earmark.load` and one pass, {size}", seconds(costs["Python"].wall))
     yield from _commands(project, data)
     trained = run(project, *RUN, "results/table2.tsv")
