@@ -1,3 +1,4 @@
+import csv
 import os
 from pathlib import Path
 
@@ -7,6 +8,9 @@ from desks import Desk
 from filelock import FileLock
 from harness import SMALL, Lab
 from hypothesis import settings
+
+from earmark.features.extract import Extractor
+from earmark.settings import Features
 
 # Snakemake's SLURM plugin runs scontrol at every start. No test may reach a real cluster.
 os.environ["SLURM_CONF"] = os.devnull
@@ -79,3 +83,12 @@ def scene():
         return clips.astype(np.float32), np.array(["car", "bus", "tram"])[classes]
 
     return make
+
+
+@pytest.fixture(scope="session")
+def street(real_data):
+    """The features, labels and recordists of street-vehicles."""
+    folder, extract = real_data / "street-vehicles", Extractor(Features(), 2.0)
+    rows = list(csv.DictReader((folder / "clips.csv").read_text().splitlines()))
+    clips = np.array([extract((folder / row["file"]).read_bytes(), row["file"]) for row in rows])
+    return clips, *(np.array([row[name] for row in rows]) for name in ("label", "recordist"))

@@ -167,11 +167,14 @@ def test_hashes_see_only_what_changed_after_approval(built):
         assert before == ["0 of 2"] * 3
 
 
-def test_the_audits_rank_every_training_clip(built):
+def test_the_audits_rank_their_clips(built):
     training = [row for row in built.rows() if row["split"] == "train"]
-    for name, key in (("suspects", "score"), ("influence", "influence")):
+    for name, key, clips in (
+        ("suspects", "score", built.rows()),
+        ("influence", "influence", training),
+    ):
         table = rows(built, f"audit/{name}")
-        assert {r["id"]: r["label"] for r in table} == {r["file"]: r["label"] for r in training}
+        assert {r["id"]: r["label"] for r in table} == {r["file"]: r["label"] for r in clips}
         assert [row[key] for row in table] == sorted((row[key] for row in table), reverse=True)
     groups = {row["group"]: row["clips"] for row in rows(built, "audit/groups")}
     assert groups == Counter(row["group"] for row in training)

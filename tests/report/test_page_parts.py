@@ -86,8 +86,9 @@ def test_the_review_holds_every_flagged_clip_up_to_its_cap(flagged, seconds, sho
 def test_repair_reads_the_choices_on_the_review_page(tmp_path):
     names = ['=a "b".npy', "<script>.npy", "é,\t.npy"]
     row = {"label": "<script>", "suggested": "=1+1", "score": 0.9, "flagged": True}
+    row |= {"split": "train", "action": "relabel"}
     clips = [{"id": name, **row, "picture": b"", "sound": None} for name in names]
-    audit = {"flagged": 5, "clips": 9, "pair": None}
+    audit = {"flagged": 5, "summary": ["<script>"], "classes": {}}
     values = {"audit": audit, "cap": 3, "dataset": "d", "synthetic": False, "root": "ab"}
     text = review.page(clips, values).decode()
     assert text.count("<script>") == 1

@@ -132,7 +132,7 @@ def defence(results: Results) -> pl.DataFrame:
     table = summaries(results, runs.values()).insert_column(0, pl.Series("model", list(runs)))
     flags = pl.concat(
         results.table(trial.file("suspects.tsv"))
-        .filter("flagged")
+        .filter("flagged", split="train")
         .select(pl.col("id").is_in(results.json(trial.file("derivation.json"))["flipped"]))
         .select(flips_flagged=pl.col("id").sum(), others_flagged=(~pl.col("id")).sum())
         for trial in Trial.of(runs["poisoned"], results.settings)

@@ -128,6 +128,7 @@ class Trial:
             requested = self._requested(data, derived.victims)
             derived = derive.poisoned(samples, ATTACKS[self.run.attack], scene, requested)
         for name in self.audit_files:
-            mended = dict(results.table(name).filter("flagged").select("id", "suggested").rows())
+            flagged = results.table(name).filter("flagged", split="train")
+            mended = dict(flagged.select("id", "suggested").rows())
             derived = replace(derived, samples=derive.relabelled(derived.samples, mended))
         return derived

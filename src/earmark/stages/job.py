@@ -42,6 +42,7 @@ class Job:
         self.inputs: dict[str, Artifact] = {}
         self.results = Results(settings, lambda name: self.inputs[name].data)
         self.notices: list[str] = []  # for the user's terminal
+        self.resolved: dict[str, str] = {}  # attested with the settings: what a name stood for
 
     @cached_property
     def approval(self) -> Approval:
@@ -87,7 +88,7 @@ class Job:
         stage, code = self.declaration, self.declaration.code  # hashed as it is imported
         made: Outputs = getattr(import_module(stage.adapter), stage.name)(self)
 
-        bound = stage.values(self.settings)
+        bound = stage.values(self.settings) | self.resolved
         for artifact in self.inputs.values():
             bound |= artifact.attestation.settings
         parameters = dict(self.wildcards)
