@@ -2,6 +2,7 @@
 
 import os
 import pty
+import shutil
 import subprocess
 import sys
 import termios
@@ -24,7 +25,10 @@ def test_a_refusal_of_many_kinds_is_short_and_comes_once_and_last(lab):
     lab.write_rows(
         [row | {"label": labels[n // 4 % 6]} if n % 4 < 2 else row for n, row in enumerate(rows)]
     )
+    for row in rows[1:60:2]:  # Copies under other labels give the run notes to show as well.
+        shutil.copy(lab.data / rows[-rows.index(row)]["file"], lab.data / row["file"])
     printed = lab.earmark("run", "results/table2.tsv", status=1)
+    assert "more than one label" in printed
     assert len(printed.splitlines()) <= 25 and printed.count(MISMATCH) == 1
     assert printed.endswith("earmark approve --reason TEXT\n")
     assert "CalledProcessError" not in printed and "--settings" not in printed

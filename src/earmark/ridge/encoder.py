@@ -140,7 +140,7 @@ class _Pretrained:
         return np.concatenate([layers[index][0].mean(0).flatten().numpy() for index in kept])
 
 
-_INSTALL = "it needs an optional extra. Install that with `pip install 'earmark[encoder]'`."
+_INSTALL = "it needs an optional extra. In Earmark's clone, run `pip install '.[encoder]'`."
 
 
 def _fetch(name: str) -> Path:

@@ -10,5 +10,8 @@ def threshold(job: Job) -> Outputs:
     table = thresholds(job.results)
     shown = "criterion", "flips", "under_limit_up_to", "not_known", "asr±", "lift±", "trainings"
     published = publish_attack(job, table, "Fewest flips", shown)
-    job.notices += answers.harm(table.row(0, named=True), job.settings)
+    job.notices += [
+        "How many wrong labels would hurt?",
+        *answers.harm(table.row(0, named=True), job.settings),
+    ]
     return {"threshold.tsv": published}

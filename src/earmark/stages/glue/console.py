@@ -13,15 +13,16 @@ from earmark.stages.glue.messages import Message
 from earmark.stages.glue.pace import Pace
 
 FULL_LOG = Path("logs/snakemake.log")
-_MOST_LINES = 20  # of one message; its job's log has all of it
+# Lines of one message. Its job's log has all of it.
+_RESULT_LINES, _NOTE_LINES, _REFUSAL_LINES, _NOTE_LINES_BESIDE_REFUSAL = 40, 20, 15, 6
+_NOTES_FROM = "commit"  # They wait for the gate, so that a refusal still fits on one screen.
 _FIRST_PAUSE = 20.0  # seconds between plain lines of progress, which grow rarer as a run goes on
 
 
-def _shortened(message: Message) -> str:
+def _shortened(message: Message, most: int) -> str:
     lines = message.text.splitlines()
-    if len(lines) > _MOST_LINES:
-        cut = len(lines) - _MOST_LINES + 1
-        lines[_MOST_LINES - 2 : -1] = [f"  … and {cut:,} more lines, in {message.log}"]
+    if len(lines) > most:
+        lines[most - 2 : -1] = [f"  … and {len(lines) - most + 1:,} more lines, in {message.log}"]
     return "\n".join(lines)
 
 
@@ -58,12 +59,17 @@ class Console:
                 self._bar.clear()
             print(text, file=sys.stdout if result else sys.stderr, flush=True)
 
-    def relay(self) -> None:
-        """Show what finished jobs have said since the last call."""
-        for name, message in messages.read(self._root, self._run).items():
-            if not message.status and name not in self._told:
-                self._told.add(name)
-                self.say(f"\n{_shortened(message)}", result=True)
+    def relay(self, note_lines: int | None = None) -> None:
+        """Show what finished jobs have said since the last call. `note_lines` ends any waiting."""
+        said = messages.read(self._root, self._run)
+        new = {
+            name: each for name, each in said.items() if not each.status and name not in self._told
+        }
+        if note_lines or any(each.stage != _NOTES_FROM for each in new.values()):
+            self._told.update(new)
+            for each in new.values():
+                most = (note_lines or _NOTE_LINES) if each.stage == _NOTES_FROM else _RESULT_LINES
+                self.say(f"\n{_shortened(each, most)}", result=True)
 
     def finish(self, failures: list[str]) -> None:
         """End with why the run failed: in the jobs' words, or else in Snakemake's `failures`."""
@@ -72,9 +78,9 @@ class Console:
             if self._bar:
                 self._bar.close()
                 self._bar = None
-        self.relay()
         said = messages.read(self._root, self._run).values()
-        refusals = {each.text: _shortened(each) for each in said if each.status}
+        refusals = {each.text: _shortened(each, _REFUSAL_LINES) for each in said if each.status}
+        self.relay(_NOTE_LINES_BESIDE_REFUSAL if refusals else _NOTE_LINES)
         if self.pace.done < self.pace.total:
             first, *others = refusals.values() or dict.fromkeys(failures) or [_STOPPED]
             if others:
