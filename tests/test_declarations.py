@@ -26,7 +26,7 @@ def weights(lab):
 @pytest.mark.parametrize(
     ("name", "old", "new"),
     [
-        ("stages/train.py", "train(job.trial,", "train(job.trial.parse('clean', 'seed-5'),"),
+        ("stages/train.py", "train(job.trial,", "train(type(job.trial)(job.trial.run, 5),"),
         ("experiments/training.py", "seed=trial.seed", "seed=trial.seed + 1"),
         ("model/training.py", "beta1=0.9", "beta1=0.5"),
         ("features/bank.py", "return batch", "return batch[::-1].copy()"),

@@ -80,7 +80,7 @@ def test_pickled_weights_are_never_loaded(tmp_path):
 
 def test_a_missing_extra_or_file_is_named(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
-    with pytest.raises(InputError, match=r"earmark\[encoder\]"):
+    with pytest.raises(InputError, match=r"pip install '\.\[encoder\]'"):
         Encoder.find("openai/whisper-tiny")
     with pytest.raises(InputError, match="its file is missing"):
         Encoder.find(f"{tmp_path}/absent.py:hear")
