@@ -7,6 +7,7 @@ dependencies:
   - pip
   - pip:
       - archi==3.8.10.1
+      - array-api-compat==1.16.0
       - av==19.2.0
       - cryptography==51.0.1
       - fastexcel==0.22.0
@@ -15,6 +16,9 @@ dependencies:
       - matplotlib==3.11.2
       - numba==0.68.1
       - numpy==2.4.6
+      - onnx==1.24.0
+      - onnxruntime==1.32.0
+      - onnxscript==0.7.2
       - platformdirs==4.16.0
       - polars==2.2.0
       - pooch==1.9.0
@@ -29,5 +33,6 @@ dependencies:
       - soundfile==0.14.0
       - tabulate==0.10.0
       - torch==2.14.1
+      - torchaudio==2.11.1
       - tqdm==4.70.2
       - typer==0.35.0

@@ -7,7 +7,19 @@ import sys
 
 import typer
 
-from earmark.cli import approvals, checks, curators, init, keys, log, predict, prune, run
+from earmark.cli import (
+    approvals,
+    checks,
+    curators,
+    export,
+    init,
+    keys,
+    log,
+    predict,
+    prune,
+    run,
+    screen,
+)
 from earmark.errors import EarmarkError, explain
 
 
@@ -27,12 +39,14 @@ def application() -> typer.Typer:
     for command in (
         checks.verify,
         approvals.diff,
+        screen.screen,
         approvals.approve,
         approvals.repair,
         checks.prove,
     ):
         app.command()(command)
     app.command()(predict.predict)
+    app.command()(export.export)
     app.command()(prune.prune)
     app.add_typer(log.app, name="log")
     app.add_typer(curators.app, name="curators")
