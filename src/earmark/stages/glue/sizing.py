@@ -1,6 +1,7 @@
 """What a job asks of a cluster: enough for this dataset, and twice as much at each retry."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -37,21 +38,30 @@ def _million_values(project: Project, settings: Settings) -> float:
     return _estimate(project, settings) / 1e6
 
 
-def resources(project: Project, settings: Settings, work: str) -> dict[str, Any]:
-    """A rule's `resources`, for one of the kinds of work in `_BASE`."""
-    megabytes, minutes, pace = _BASE[work]
-    if work == "training":
-        pace *= settings.train.epochs * max(1, max(settings.model.channels) / 128) ** 2
+def resources(
+    project: Project, settings: Settings, work: str | Callable[[Any], str]
+) -> dict[str, Any]:
+    """A rule's `resources`. `work` is a kind in `_BASE`, or a function from wildcards to one."""
+
+    def kind(wildcards: Any) -> str:
+        return work if isinstance(work, str) else work(wildcards)
 
     def memory(wildcards: Any, attempt: int) -> int:
+        megabytes, _, _ = _BASE[kind(wildcards)]
         held = min(4 * _million_values(project, settings), 2000)  # Past that, features stream.
         return int(megabytes + held) << (attempt - 1)
 
     def time(wildcards: Any, attempt: int) -> int:
+        _, minutes, pace = _BASE[kind(wildcards)]
+        if kind(wildcards) == "training":
+            pace *= settings.train.epochs * max(1, max(settings.model.channels) / 128) ** 2
         needed = minutes + pace * _million_values(project, settings) / 60
         return min(int(needed) << (attempt - 1), _LONGEST)
 
+    def gpus(wildcards: Any) -> int:
+        return int(kind(wildcards) in ("training", "inference"))
+
     needs: dict[str, Any] = {"mem_mb": memory, "runtime": time}
-    if settings.train.device == "cuda" and work in ("training", "inference"):
-        needs["gpu"] = 1
+    if settings.train.device == "cuda":
+        needs["gpu"] = gpus
     return needs
