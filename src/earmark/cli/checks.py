@@ -26,6 +26,7 @@ from earmark.cli.options import (
 from earmark.errors import InputError, IntegrityError, bullets, counted
 from earmark.project import ATTESTATION, Project
 from earmark.trust import attestation, gate, proof
+from earmark.trust.attestation import Artifact
 from earmark.trust.entries import Approval
 from earmark.trust.keys import by_id, read_pem
 from earmark.trust.ledger import Ledger
@@ -61,6 +62,21 @@ def result_name(project: Project, path: Path) -> str | None:
         if folder.resolve() == project.results.resolve():
             return whole.relative_to(folder).as_posix()
     return None
+
+
+def verified_model(ledger: Ledger, path: Path) -> Artifact:
+    """The workflow's checkpoint at `path`, or in that folder. One in results/ must be current."""
+    path = path / "model.safetensors" if path.is_dir() else path
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the path, or train it: earmark run {path}")
+    name = result_name(ledger.project, path)
+    model = attestation.read_result(ledger, name) if name else attestation.read_copy(ledger, path)
+    if model.attestation.stage != "train":
+        raise InputError(f"{path} is no checkpoint of the workflow's. Name a model.safetensors.")
+    attestation.approval_of(model, ledger)
+    if name:
+        attestation.check_current(model, ledger, model.attestation.dataset, {})
+    return model
 
 
 def _approved(approval: Approval) -> str:

@@ -25,6 +25,14 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="Write to this file.")]
 CuratorKey = Annotated[Path | None, typer.Option(help="A curator's public key, as PEM.")]
+CuratorKeys = Annotated[
+    list[Path] | None,
+    typer.Option("--key", metavar="PEM", help="A curator's public key. Give one for each curator."),
+]
+Quorum = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="How many of those curators must have signed. By default, all."),
+]
 AllowPoisoned = Annotated[
     bool, typer.Option("--allow-poisoned", help="Accept a model from an attack or an experiment.")
 ]
