@@ -86,6 +86,7 @@ class Scratch:
         environment = {
             k: v for k, v in os.environ.items() if not k.startswith(("SNAKEMAKE_", "SLURM_"))
         }
+        environment["SLURM_CONF"] = os.devnull  # Or Snakemake looks for a cluster as it starts.
         environment["EARMARK_HOME"] = str(self.project.home)
         if (self.folder / "code").exists():
             environment["PYTHONPATH"] = str(self.folder / "code")

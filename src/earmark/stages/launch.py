@@ -21,7 +21,7 @@ from earmark.errors import EarmarkError, IntegrityError, explain
 from earmark.experiments.runs import Run
 from earmark.experiments.trial import Trial
 from earmark.project import ATTESTATION, Project
-from earmark.stages.glue import internals, leftovers
+from earmark.stages.glue import internals, leftovers, warm
 from earmark.stages.glue.declaration import Declaration
 from earmark.trust import migration
 from earmark.trust.ledger import Ledger
@@ -40,7 +40,8 @@ def snakemake_command(arguments: Iterable[str]) -> list[str]:
 
     It repeats the default profile, which one in the project's folder would replace.
     """
-    options = f"--snakefile={WORKFLOW}/Snakefile", "--logger=earmark", "--rerun-incomplete"
+    profile = "--logger=earmark", "--rerun-incomplete", "--scheduler=greedy"
+    options = f"--snakefile={WORKFLOW}/Snakefile", *profile
     return [sys.executable, "-P", "-m", "snakemake", *options, *arguments]
 
 
@@ -98,7 +99,7 @@ class Launcher:
         def call(wildcards: Any, input: Any, output: Any, threads: int) -> str:
             return shlex.join(
                 [
-                    *self._interpreter(),
+                    *self._interpreter,
                     f"--stage={json.dumps(asdict(declaration(wildcards)))}",
                     *(f"--project={self._prefix}", f"--threads={threads}"),
                     f"--settings={self.settings.model_dump_json(exclude_unset=True)}",
@@ -109,14 +110,16 @@ class Launcher:
 
         return {"declared": declared, "call": call}
 
+    @cached_property
     def _interpreter(self) -> list[str]:
         # -P keeps the project's folder, which others can write, off the import path.
-        start = "from earmark.stages.glue.main import main; main()"
-        if not internals.uses_conda(self._workflow):
-            return [sys.executable, "-P", "-c", start]
-        # A rule's conda environment has Earmark's dependencies, but not Earmark.
-        find = f"import sys; sys.path.append({str(files.PACKAGE.parent)!r})"
-        return ["python", "-P", "-c", f"{find}; {start}"]
+        if internals.uses_conda(self._workflow):
+            # A rule's conda environment has Earmark's dependencies, but not Earmark.
+            find = f"import sys; sys.path.append({str(files.PACKAGE.parent)!r})"
+            return ["python", "-P", "-c", f"{find}; {warm.COLD}"]
+        # A cluster job has a Snakemake of its own, which comes here again and runs one job.
+        many = internals.plans_jobs(self._workflow) and internals.runs_jobs(self._workflow)
+        return (many and warm.start()) or [sys.executable, "-P", "-c", warm.COLD]
 
     def _results(self, paths: Iterable[str]) -> list[str]:
         plain = (path for path in paths if not path.endswith((ATTESTATION, str(_CHANGED))))

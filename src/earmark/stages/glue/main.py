@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from earmark import factory, parallel
@@ -12,7 +13,7 @@ from earmark.errors import EarmarkError, explain
 from earmark.progress import log
 from earmark.project import Project
 from earmark.settings import Settings
-from earmark.stages.glue import messages
+from earmark.stages.glue import messages, warm
 from earmark.stages.glue.declaration import Declaration
 from earmark.stages.glue.messages import Message
 from earmark.stages.job import Job
@@ -20,7 +21,8 @@ from earmark.stages.job import Job
 _FAULT = 3
 
 
-def _arguments() -> argparse.Namespace:
+def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    """A job's command line. None stands for this process's own."""
     parser = argparse.ArgumentParser()
     parser.add_argument("--stage", type=lambda text: Declaration(**json.loads(text)))
     parser.add_argument("--project", type=Path)
@@ -30,7 +32,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--wildcards", type=json.loads)
     parser.add_argument("--inputs", nargs="*")
     parser.add_argument("--outputs", nargs="*")
-    return parser.parse_args()
+    return parser.parse_args(arguments)
 
 
 def _start_log(path: Path, title: str) -> None:
@@ -66,11 +68,10 @@ def _run(args: argparse.Namespace) -> Message:
         return Message(name, f"{text}\n  {args.log} has the details.", _FAULT)
 
 
-def main() -> None:
+def main(arguments: Sequence[str] | None = None) -> None:
     """Run one stage, as its command line describes it, and exit with its status."""
-    # Stages spread their own work over threads, and results must not depend on how many.
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
-    args = _arguments()
+    os.environ.update(warm.ONE_THREAD)
+    args = parse(arguments)
     message = _run(args)._replace(log=str(args.log))
     if message.text:
         log.debug(message.text)
