@@ -14,6 +14,8 @@ from earmark.settings import Features
 
 # Snakemake's SLURM plugin runs scontrol at every start. No test may reach a real cluster.
 os.environ["SLURM_CONF"] = os.devnull
+# Or each of the thousands of processes that the tests start would compile Earmark again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -5,9 +5,10 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
+
+import preloaded
 
 from earmark import config, files, tsv
 from earmark.drills.scratch import Scratch
@@ -50,7 +51,7 @@ class Lab(Scratch):
         self.root.mkdir(parents=True, exist_ok=True)
         before = self._training_logs()
         done = subprocess.run(
-            [sys.executable, "-P", "-m", "earmark", *map(str, arguments)],
+            [preloaded.python(), "-P", "-m", "earmark", *map(str, arguments)],
             cwd=self.root,
             env=self.environment,
             input=answer,

@@ -1,6 +1,7 @@
 """A stage's reruns, memo and attestation all follow from its code and its declared settings."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -43,7 +44,7 @@ def test_the_trainers_digest_covers_every_module_that_it_loads_and_no_page(lab):
     spy = "import atexit; atexit.register(lambda: open('loaded', 'w').write(' '.join(sys.modules)))"
     lab.edit_code("stages/train.py", "def train(", f"import sys\n{spy}\ndef train(")
     lab.earmark("run", MODEL)
-    loaded = [name for name in (lab.root / "loaded").read_text().split() if "earmark" in name]
+    loaded = re.findall(r"\bearmark\S*", (lab.root / "loaded").read_text())
     covered = {
         ".".join(path.relative_to(REPO / "src").with_suffix("").parts).removesuffix(".__init__")
         for path in code.sources(*TRAIN)

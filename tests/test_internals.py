@@ -3,9 +3,9 @@
 import json
 import os
 import subprocess
-import sys
 import time
 
+import preloaded
 import pytest
 from harness import MODEL
 
@@ -44,7 +44,7 @@ def spied(folder, *arguments):
     (folder / "host.smk").write_text(
         'module m:\n    snakefile: "spy.smk"\n    prefix: "inner"\nuse rule * from m'
     )
-    command = [sys.executable, "-m", "snakemake", "--snakefile=spy.smk", *arguments]
+    command = [preloaded.python(), "-P", "-m", "snakemake", "--snakefile=spy.smk", *arguments]
     subprocess.run(command, cwd=folder, capture_output=True)
     return json.loads((folder / "seen.json").read_text())
 
@@ -87,7 +87,7 @@ def test_a_run_leaves_a_live_hosts_lock_and_a_users_logs_alone(lab):
     )
     (mine := lab.root / "logs/messages/mine.json").parent.mkdir()
     mine.write_text("not JSON")
-    command = [sys.executable, "-m", "snakemake", "-c1", "-s", "host.smk", "--quiet=all"]
+    command = [preloaded.python(), "-P", "-m", "snakemake", "-c1", "-s", "host.smk", "--quiet=all"]
     with subprocess.Popen(command, cwd=lab.root) as host:
         try:
             while not (lab.root / "started").exists() and host.poll() is None:

@@ -1,8 +1,8 @@
 """The workflow as Snakemake's catalog wants it: free of lints, and usable as a module."""
 
 import subprocess
-import sys
 
+import preloaded
 import pytest
 from harness import MODEL, REPO
 
@@ -29,7 +29,7 @@ rule all:
 
 
 def snakemake(lab, folder, *arguments, status=0):
-    command = [sys.executable, "-P", "-m", "snakemake", "--cores=1", *arguments]
+    command = [preloaded.python(), "-P", "-m", "snakemake", "--cores=1", *arguments]
     done = subprocess.run(command, cwd=folder, env=lab.environment, capture_output=True, text=True)
     assert done.returncode == status, done.stdout + done.stderr
     return done.stdout + done.stderr

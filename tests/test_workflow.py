@@ -3,9 +3,9 @@
 import json
 import shutil
 import subprocess
-import sys
 
 import numpy as np
+import preloaded
 import pytest
 import soundfile
 from harness import MODEL, POISONED, REPO, SMALL, Lab
@@ -96,7 +96,7 @@ def test_identical_audio_under_two_labels_is_reported(lab):
 
 @pytest.mark.parametrize("name", ["melaudis", "replicate"])
 def test_the_melaudis_configs_plan_the_full_sweep(tmp_path, name):
-    command = [sys.executable, "-m", "snakemake", "-n", "-s", REPO / "Snakefile"]
+    command = [preloaded.python(), "-P", "-m", "snakemake", "-n", "-s", REPO / "Snakefile"]
     command += ["results/table2.tsv", "--configfile", REPO / f"config/{name}.yaml"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert (done.stdout + done.stderr).count("rule train:") == 12
