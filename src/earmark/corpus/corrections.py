@@ -1,7 +1,6 @@
 """Reviewed changes to a dataset, laid over it so that its own files stay as they were delivered."""
 
 import csv
-import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -10,16 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from earmark import files, tsv
-from earmark.corpus.clips import Listing
-from earmark.corpus.names import folded, nfc
-from earmark.corpus.table import open_table
-from earmark.errors import InputError, bullets, counted, nearest
+from earmark.corpus import decisions
+from earmark.corpus.clips import Clip, Listing
+from earmark.errors import InputError, bullets, counted
 
 _HEADERS = {
     "# earmark corrections 1": ["id", "action", "label"],
     "# earmark corrections 2": ["id", "action", "label", "delivered_label", "audio_sha256"],
 }
-_ACTIONS = "drop", "keep", "relabel", "undo"
 
 
 class Correction(NamedTuple):
@@ -85,19 +82,29 @@ def load(
     return bound
 
 
+def stale(listing: Listing, corrections: Corrections, folder: Path) -> dict[str, str]:
+    """By clip id, why a correction no longer applies. `listing` is as delivered."""
+    hashed, found = _hasher(folder), {}
+    for clip in listing.clips:
+        if (fix := corrections.get(clip.id)) and (
+            change := _change(clip, fix.delivered_label, fix.audio_sha256, hashed)
+        ):
+            found[clip.id] = change
+    return found
+
+
+def _change(clip: Clip, label: str, audio: str, hashed: Callable[[str], str]) -> str:
+    """How the clip differs from the delivered label and the audio that were reviewed, or ""."""
+    if clip.label != label:
+        return f"{clip.id} is now delivered as {clip.label!r}, not {label!r}"
+    return f"{clip.id} has other audio than was reviewed" if hashed(clip.file) != audio else ""
+
+
 def apply(listing: Listing, corrections: Corrections, folder: Path) -> None:
     """Relabel and drop the listing's clips, and name in its notes each correction that is stale."""
-    hashed, clips, stale, applied = _hasher(folder), [], [], 0
+    changed, clips, applied = stale(listing, corrections, folder), [], 0
     for clip in listing.clips:
-        if (fix := corrections.get(clip.id)) is None:
-            clips.append(clip)
-        elif clip.label != fix.delivered_label:
-            stale.append(
-                f"{clip.id} is now delivered as {clip.label!r}, not {fix.delivered_label!r}"
-            )
-            clips.append(clip)
-        elif hashed(clip.file) != fix.audio_sha256:
-            stale.append(f"{clip.id} has other audio than was reviewed")
+        if clip.id in changed or (fix := corrections.get(clip.id)) is None:
             clips.append(clip)
         else:
             applied += 1
@@ -107,10 +114,10 @@ def apply(listing: Listing, corrections: Corrections, folder: Path) -> None:
         listing.notes.append(
             f"Corrections from `earmark repair` apply to {counted(applied, 'clip')}."
         )
-    if stale:
+    if reasons := list(changed.values()):
         listing.notes.append(
             "These corrections are stale, and do not apply. Review the clips, and give "
-            f"`earmark repair` a new action or `undo`:\n{bullets(stale, most=len(stale))}"
+            f"`earmark repair` a new action or `undo`:\n{bullets(reasons, most=len(reasons))}"
         )
 
 
@@ -118,50 +125,24 @@ def review(
     path: Path, listing: Listing, folder: Path, earlier: Corrections
 ) -> dict[str, Correction]:
     """`earlier` with a reviewer's decisions, from a table however a spreadsheet saved it."""
-    try:
-        table = open_table(path, ("id", "action", "suggested"), "utf-8", None)
-    except InputError as error:  # The dataset's settings do not apply to this table.
-        raise InputError(
-            re.sub(", or set dataset.encoding.*", ", or as xlsx.", str(error))
-        ) from None
-    header = [folded(name) for name in table.header]
-    if missing := [name for name in ("id", "action") if name not in header]:
-        raise InputError(f"{path} has no '{missing[0]}' column. Start from audit/suspects.tsv.")
-    delivered = {clip.id: clip.label for clip in listing.clips}
-    classes = {folded(label): label for label in delivered.values()}
-    decided: dict[str, str | None] = {}
-    problems = []
-    for number, cells in table.rows:
-        row = {
-            name: tsv.text_of(nfc(cell.strip())) for name, cell in zip(header, cells, strict=False)
-        }
-        name, action = row.get("id", "").replace("\\", "/"), folded(row.get("action", ""))
-        label, where = row.get("suggested", ""), f"Row {number}"
-        corrected = earlier[name].label if name in earlier else None
-        was = {folded(each) for each in (delivered.get(name), corrected, label) if each}
-        if name in delivered and row.get("label") and folded(row["label"]) not in was:
-            problems.append(
-                f"{where}: {name} is not labelled {row['label']!r}. For that label, write it "
-                "under `suggested`, with `relabel` as the action."
-            )
-        if action in ("", "keep"):
-            continue
-        if action not in _ACTIONS:
-            problems.append(f"{where}: {action!r} is no action. {nearest(action, _ACTIONS)}")
-        elif name not in delivered:
-            problems.append(f"{where}: {name!r} is no clip of this dataset. Use its id.")
-        elif action == "relabel" and folded(label) not in classes:
-            hint = nearest(label, classes.values())
-            problems.append(f"{where}: the suggested label {label!r} is no class. {hint}")
-        else:
-            to = {"drop": None, "undo": delivered[name], "relabel": classes.get(folded(label))}
-            if decided.setdefault(name, to[action]) != to[action]:
-                problems.append(f"{where}: an earlier row decides otherwise for {name}. Keep one.")
-    if problems:
-        raise InputError(f"{path} was not applied:\n{bullets(problems)}")
-    hashed, kept = _hasher(folder), {name: c for name, c in earlier.items() if name not in decided}
-    return kept | {
-        clip.id: Correction(decided[clip.id], clip.label, hashed(clip.file))
-        for clip in listing.clips
-        if decided.get(clip.id, clip.label) != clip.label
-    }
+    repaired = {name: fix.label for name, fix in earlier.items()}
+    hashed, decided = _hasher(folder), decisions.read(path, listing, repaired)
+    if changed := [
+        f"Row {each.row}: {change}. Review it again, or remove the row."
+        for each in decided
+        if each.label != each.clip.label and (change := _since_review(each, hashed))
+    ]:
+        raise InputError(f"{path} was not applied:\n{bullets(changed)}")
+    after = dict(earlier)
+    for each in decided:
+        after.pop(each.clip.id, None)
+        if each.label != each.clip.label:
+            after[each.clip.id] = Correction(each.label, each.clip.label, hashed(each.clip.file))
+    return after
+
+
+def _since_review(decision: decisions.Decision, hashed: Callable[[str], str]) -> str:
+    """How the clip has changed since the review, as far as the table says what was reviewed."""
+    clip = decision.clip
+    label, audio = decision.delivered_label, decision.audio_sha256
+    return _change(clip, label or clip.label, audio or hashed(clip.file), hashed)
