@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from array_api_compat import array_namespace
 from numpy.typing import NDArray
 
 from earmark.model.recipe import Clips as Clips
@@ -48,9 +49,18 @@ def sample(clips: Clips, cells: int = 2**23) -> NDArray[np.float32]:
     return np.asarray(clips[np.linspace(0, len(clips) - 1, count).astype(np.intp)], np.float32)
 
 
+def namespace(values: Floats) -> Any:
+    """NumPy's functions for an array, and their equals for a torch tensor on its way to ONNX."""
+    return np if isinstance(values, np.ndarray) else array_namespace(values)
+
+
 def pool(values: Floats, size: int, axis: int) -> Floats:
     """Means of `size` neighbours along an axis, or of all of a shorter one. A remainder is cut."""
-    values = values.swapaxes(0, axis)
-    size = min(size, len(values))
-    end = len(values) // size * size
-    return np.asarray(sum(values[first:end:size] for first in range(size)) / size).swapaxes(0, axis)
+    axis, size = axis % values.ndim, min(size, values.shape[axis])
+    count, before = values.shape[axis] // size, (slice(None),) * axis
+    if size <= 2 or axis == values.ndim - 1:  # There NumPy adds slices faster than it averages.
+        first, *others = (values[*before, start : count * size : size] for start in range(size))
+        return sum(others, first) / size
+    shape = *values.shape[:axis], count, size, *values.shape[axis + 1 :]
+    means: Floats = values[*before, : count * size].reshape(shape).mean(axis + 1)
+    return means

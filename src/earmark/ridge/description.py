@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy import linalg
 
 from earmark.errors import InputError
-from earmark.ridge.clips import Clips, Floats, Indices, Rows, blocks, chunks
+from earmark.ridge.clips import Clips, Floats, Indices, Rows, blocks, chunks, namespace
 from earmark.ridge.views import TINY, views
 
 LANDMARKS = 1536
@@ -45,7 +45,9 @@ class Description:
         among = np.arange(len(clips)) if among is None else among
         chosen = np.sort(np.random.RandomState(0).permutation(among)[:LANDMARKS])
         values, edges, weights = _measure(clips, encoded, chosen)
-        centre, scale = values.mean(0), values.std(0) + TINY
+        centre = values.mean(0)
+        # A measure that is the same in every clip must not have its rounding errors magnified.
+        scale = np.maximum(values.std(0), 1e-4 * np.abs(centre)) + TINY
         landmarks = _standardise(values, centre, scale)
         kernel = _similarity(landmarks, landmarks, edges, weights)
         sizes, directions = linalg.eigh(kernel.astype(np.float64), driver="evd")
@@ -63,9 +65,16 @@ class Description:
                     "These clips differ in shape or in encoder from those that the description "
                     "was fitted to. Use the same `features`, `dataset.seconds` and `audit.encoder`."
                 )
-            standard = _standardise(values, self.centre, self.scale)
-            rows[block] = _similarity(standard, self.landmarks, edges, self.weights) @ self.whiten
+            rows[block] = self.of_views(values)
         return rows
+
+    def of_views(self, values: Floats) -> Floats:
+        """The vectors of clips whose `views` lie side by side, in an array or a torch tensor."""
+        kept = self.centre, self.scale, self.landmarks, self.whiten
+        centre, scale, landmarks, whiten = map(namespace(values).asarray, kept)
+        standard = _standardise(values, centre, scale)
+        vectors: Floats = _similarity(standard, landmarks, self.edges, self.weights) @ whiten
+        return vectors
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """Everything that `from_arrays` needs, in a form that safetensors can save."""
@@ -98,17 +107,18 @@ def _measure(
 
 
 def _standardise(values: Floats, centre: Floats, scale: Floats) -> Floats:
-    return np.asarray(np.clip((values - centre) / scale, -4, 4))
+    return ((values - centre) / scale).clip(-4, 4)
 
 
 def _similarity(ours: Floats, theirs: Floats, edges: NDArray[np.int64], weights: Floats) -> Floats:
     """The kernel. Each view's part falls with the mean squared difference of its values."""
+    xp = namespace(ours)
     # The constant gives the linear models an intercept.
-    total = np.ones((len(ours), len(theirs)), np.float32)
+    total: Floats = xp.ones((ours.shape[0], len(theirs)), dtype=xp.float32)
     for (start, end), weight in zip(pairwise(edges.tolist()), weights, strict=True):
         left, right = (side[:, start:end] * (end - start) ** -0.5 for side in (ours, theirs))
         exponent = left @ (2 * right.T)
-        exponent -= np.square(left).sum(1, keepdims=True) - np.log(weight)
-        exponent -= np.square(right).sum(1)
-        total += np.exp(exponent, out=exponent)
+        exponent -= xp.square(left).sum(1, keepdims=True) - float(np.log(weight))
+        exponent -= xp.square(right).sum(1)
+        total += xp.exp(exponent, out=exponent)
     return total
