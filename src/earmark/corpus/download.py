@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 import archi
-import pooch
 
+from earmark import files
+from earmark.corpus import transfer
 from earmark.errors import InputError
 
 MAX_UNPACKED_BYTES = 64 * 2**30
@@ -32,27 +33,41 @@ def download(url: str, sha256: str, destination: Path) -> None:
         ) from error
     except OSError as error:
         raise InputError(
-            f"{url} could not be saved in {destination} ({error}). Check the network and the "
-            f"free space and run again, or {_BY_HAND}."
+            f"{url} could not be saved in {destination} ({error}). Check the free space "
+            f"and run again, or {_BY_HAND}."
         ) from error
     archive.unlink(missing_ok=True)
 
 
 def _fetch(url: str, sha256: str, archive: Path) -> Path:
     """A finished download is kept until it is unpacked, so a retry does not repeat it."""
+    if archive.exists():
+        if files.sha256_file(archive) != sha256.lower():
+            raise InputError(
+                f"{archive} does not match dataset.sha256. Check that it is the whole file from "
+                f"{url}, or delete it and run again."
+            )
+        return archive
     if not url.startswith(("https://", "http://")):
         raise InputError(f"dataset.url: {url!r} is not a web address. For a folder, set path.")
-    downloader = pooch.HTTPDownloader(progressbar=True, chunk_size=2**20, timeout=60)
+    by_hand = f"fetch it in a browser, move the file to {archive} and run again"
+    partial = archive.with_name(f"{archive.name}.{sha256[:16]}.partial")
     try:
-        pooch.retrieve(url, f"sha256:{sha256}", archive.name, archive.parent, downloader=downloader)
-    except OSError:
-        raise  # A malformed address is also a ValueError, but no fault of the checksum.
-    except ValueError as error:
+        is_page = transfer.fetch(url, partial)
+    except transfer.TransferError as error:
+        raise InputError(f"{url} {error}, or {by_hand}.") from error
+    if (found := files.sha256_file(partial)) == sha256.lower():
+        return partial.replace(archive)
+    partial.unlink()
+    if is_page:
         raise InputError(
-            f"{url} does not match dataset.sha256, so it was discarded. Run again; if it still "
-            f"differs, the file has changed at its source. {error}"
-        ) from error
-    return archive
+            f"{url} sent a web page in place of the file, such as a check for a browser or a "
+            f"sign-in. To go on, {by_hand}."
+        )
+    raise InputError(
+        f"{url} does not match dataset.sha256, so it was discarded: its hash was {found}. Run "
+        "again; if it still differs, the file has changed at its source."
+    )
 
 
 @contextmanager
