@@ -34,5 +34,5 @@ def watch():
     atexit.register(report)
 
 
-if any("earmark.stages.glue.main" in argument for argument in sys.orig_argv):
+if any("earmark.stages.glue" in argument for argument in sys.orig_argv):  # Forks inherit it.
     watch()

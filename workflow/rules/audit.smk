@@ -13,7 +13,7 @@ rule encode:
         ENV
     threads: launcher.one_core
     resources:
-        **needs("training"),
+        **needs("encoding"),
     params:
         **stage("encode", "audit"),
     shell:

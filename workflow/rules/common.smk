@@ -4,12 +4,12 @@ from earmark.experiments import plan, runs, trial
 from earmark.experiments.results import Results
 from earmark.experiments.runs import Run
 from earmark.experiments.trial import Trial
-from earmark.stages.glue import sizing
 from earmark.stages.launch import Launcher, signed
 
 launcher = Launcher(workflow, config)
 settings = launcher.settings
 stage = launcher.stage
+needs = launcher.needs
 
 ENV = "../envs/earmark.yaml"
 CALL = "{params.call} --log {log:q}"
@@ -31,10 +31,6 @@ wildcard_constraints:
     repeat=trial.REPEAT,
     flips=r"\d+",
     trigger="|".join(TRIGGERS),
-
-
-def needs(work):
-    return sizing.resources(launcher.project, settings, work)
 
 
 def shown(path, category):

@@ -10,18 +10,18 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from earmark import config, files, parallel
 from earmark.corpus import walk
 from earmark.dataset import freshness
-from earmark.errors import EarmarkError, IntegrityError, explain
+from earmark.errors import EarmarkError, InputError, IntegrityError, explain
 from earmark.experiments.runs import Run
 from earmark.experiments.trial import Trial
 from earmark.project import ATTESTATION, Project
-from earmark.stages.glue import internals, leftovers, warm
+from earmark.stages.glue import cluster, internals, leftovers, messages, sizing, warm
 from earmark.stages.glue.declaration import Declaration
 from earmark.trust import migration
 from earmark.trust.ledger import Ledger
@@ -61,6 +61,16 @@ def _plain_errors() -> Iterator[None]:
         os._exit(status)  # Snakemake would turn SystemExit into a traceback and status 1.
 
 
+def _require_shared_files(workflow: Any) -> None:
+    if not internals.shares_files(workflow):
+        raise InputError(
+            "Earmark needs a file system that all of its jobs share: they reach the dataset, "
+            "store/ and EARMARK_HOME by path, and Snakemake copies none of those. Run without "
+            "--default-storage-provider and --shared-fs-usage, on one machine or on a cluster "
+            "with shared files."
+        )
+
+
 class Launcher:
     """What the rules ask of Earmark. `values` is Snakemake's `config`."""
 
@@ -68,6 +78,7 @@ class Launcher:
         self._workflow, self._values = workflow, dict(values)
         self._prefix, self._is_module = internals.prefix(workflow), internals.is_module(workflow)
         with _plain_errors():
+            _require_shared_files(workflow)
             self.project = Project.at(self._prefix)
             paths, _ = internals.config_sources(workflow)
             config.read(paths)  # Snakemake lets a repeated key pass.
@@ -135,6 +146,11 @@ class Launcher:
         with _plain_errors():
             return Trial.parse(wildcards.run, wildcards.repeat, self.settings)
 
+    def needs(self, work: str | Callable[[Any], str]) -> dict[str, Any]:
+        """A rule's resources, for a kind of work that `sizing` knows or a function to one."""
+        site = internals.default_resources(self._workflow)
+        return sizing.resources(self.project, self.settings, site, work)
+
     def one_core(self, wildcards: Any) -> int:
         """The threads that a job of one core claims, so that `--cores 8` runs two jobs on two."""
         return math.ceil(internals.local_cores(self._workflow) / parallel.usable_cores())
@@ -151,16 +167,24 @@ class Launcher:
     def _started(self) -> str:
         if internals.plans_jobs(self._workflow):
             with _plain_errors():
+                _require_shared_files(self._workflow)  # By now the executor has had its say.
                 if internals.runs_jobs(self._workflow):
                     self._upgrade()
                 self._mark_changes()
                 if internals.runs_jobs(self._workflow):
                     self._remember_config()
                     locks = leftovers.start_run(self.project.root)
+                    self._watch_endings()
                     if not self._is_module:  # A host's locks and scheduler are its own.
                         internals.move_locks(self._workflow, locks)
                         internals.drop_rate_limit(self._workflow)
         return str(_CHANGED)
+
+    def _watch_endings(self) -> None:
+        os.environ.setdefault(messages.RUN, messages.new_run())
+        cluster.notice_every_end()
+        is_refused = partial(messages.is_refusal, self.project.root)
+        cluster.stop_at_refusals(is_refused, cancel_others=not self._is_module)
 
     def _upgrade(self) -> None:
         """Give a project of release 0.1 its pin here, where the words about it reach the user."""

@@ -7,12 +7,11 @@ executor: slurm
 jobs: 50
 local-cores: 2 # for the tiny jobs, which stay on the login node
 max-threads: 2 # so that every job fits on any node
-retries: 2 # each with twice the memory and time
+retries: 2 # each with twice the memory and time, and none after a refusal
 latency-wait: 60
 
-# squeue needs no accounting database, and the executor misses sacct's "CANCELLED by 1000". But it
-# must remember a finished job for longer than the executor's longest pause, 180 s. SLURM's
-# MinJobAge is 300 s by default.
+# squeue needs no accounting database. But it must remember a finished job for longer than the
+# executor's longest pause, 180 s. SLURM's MinJobAge is 300 s by default.
 slurm-status-command: ?"sacct" if 0 < (get_min_job_age() or 0) <= 200 else "squeue"
 slurm-init-seconds-before-status-checks: 5
 seconds-between-status-checks: 5

@@ -32,7 +32,7 @@ class Console:
     def __init__(self, planned: Mapping[str, int], show_progress: bool) -> None:
         self.pace = Pace(planned)
         self._root, self._run = Path.cwd(), os.environ[messages.RUN]
-        self._told: set[str] = set()
+        self._told: set[str] = set()  # the names and the texts of messages
         self._lock, self._over = threading.RLock(), threading.Event()
         self._bar: Any = None
         self._next_line = _FIRST_PAUSE
@@ -68,6 +68,9 @@ class Console:
         if note_lines or any(each.stage != _NOTES_FROM for each in new.values()):
             self._told.update(new)
             for each in new.values():
+                if each.text in self._told:  # Every training may have the same warning.
+                    continue
+                self._told.add(each.text)
                 most = (note_lines or _NOTE_LINES) if each.stage == _NOTES_FROM else _RESULT_LINES
                 self.say(f"\n{_shortened(each, most)}", result=True)
 

@@ -3,6 +3,7 @@
 tests/test_internals.py has a test for each use. Run it before raising Snakemake's pin.
 """
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,23 @@ def plans_jobs(workflow: Any) -> bool:
 def runs_jobs(workflow: Any) -> bool:
     """Whether jobs will really be run, as they are not for `--dry-run` or `--dag`."""
     return workflow.execution_settings is not None and not workflow.dryrun
+
+
+def shares_files(workflow: Any) -> bool:
+    """Whether inputs and outputs are plain files, which every job finds at the same path."""
+    storage = workflow.storage_settings
+    shared = any(each.name == "INPUT_OUTPUT" for each in storage.shared_fs_usage)
+    return shared and not storage.default_storage_provider
+
+
+def default_resources(workflow: Any) -> dict[str, Callable[..., Any]]:
+    """What `--default-resources` was given, each as a function of a job's wildcards and facts."""
+
+    def function(resource: Any) -> Callable[..., Any]:
+        return lambda wildcards, **job: resource.evaluate(wildcards, **job).value
+
+    given = workflow.resource_settings._parsed_default_resources
+    return {name: function(resource) for name, resource in given.items()}
 
 
 def move_locks(workflow: Any, folder: Path) -> None:

@@ -4,12 +4,13 @@ import argparse
 import json
 import logging
 import os
+import socket
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from earmark import factory, parallel
-from earmark.errors import EarmarkError, explain
+from earmark.errors import EarmarkError, InputError, explain
 from earmark.progress import log
 from earmark.project import Project
 from earmark.settings import Settings
@@ -35,6 +36,18 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     return parser.parse_args(arguments)
 
 
+class _Warnings(logging.Handler):
+    """Adds a job's warnings to what it tells the user."""
+
+    def __init__(self, notices: list[str]) -> None:
+        super().__init__(logging.WARNING)
+        self._notices = notices
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno == logging.WARNING and record.getMessage() not in self._notices:
+            self._notices.append(record.getMessage())
+
+
 def _start_log(path: Path, title: str) -> None:
     handlers: list[logging.Handler] = [logging.FileHandler(path, "w", "utf-8", errors="replace")]
     if messages.RELAYED not in os.environ:
@@ -47,6 +60,16 @@ def _start_log(path: Path, title: str) -> None:
     log.setLevel(logging.DEBUG)
 
 
+def _require_home(project: Project) -> None:
+    """A run starts by leaving a note there. Without the home, a job would make keys of its own."""
+    if not project.state.exists():
+        raise InputError(
+            f"{socket.gethostname()} does not share {project.home}, which holds the keys, with "
+            "the machine that started this run. Move that folder to a file system that every node "
+            "mounts at the same path, and set EARMARK_HOME to it."
+        )
+
+
 def _run(args: argparse.Namespace) -> Message:
     name = args.stage.name
     try:
@@ -54,12 +77,15 @@ def _run(args: argparse.Namespace) -> Message:
         log.debug(f"inputs: {', '.join(args.inputs) or 'none'}")
         threads = min(args.threads, parallel.usable_cores())
         factory.expose(args.settings.model.factory)
-        job = Job(Project.at(args.project), args.settings, args.stage, args.wildcards, threads)
+        _require_home(project := Project.at(args.project))
+        job = Job(project, args.settings, args.stage, args.wildcards, threads)
+        log.addHandler(_Warnings(job.notices))
         job.execute(args.inputs, args.outputs)
         log.debug(f"signed: {', '.join(args.outputs)}")
         return Message(name, "\n".join(filter(None, job.notices)))
     except (EarmarkError, OSError) as error:
-        return Message(name, *explain(error), getattr(error, "check", ""))
+        final = isinstance(error, EarmarkError)
+        return Message(name, *explain(error), getattr(error, "check", ""), final=final)
     except KeyboardInterrupt:
         return Message(name, "Interrupted. Run the workflow again to go on from here.", 130)
     except Exception as error:

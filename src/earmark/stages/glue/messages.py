@@ -19,6 +19,7 @@ class Message(NamedTuple):
     status: int = 0  # the job's exit status
     check: str = ""  # the integrity check that failed
     log: str = ""
+    final: bool = False  # a refusal, which trying again would not change
 
 
 def new_run() -> str:
@@ -38,6 +39,12 @@ def post(root: Path, message: Message) -> bool:
         files.write(mailboxes(root) / os.environ[RUN] / name, files.readable(message._asdict()))
         return RELAYED in os.environ
     return False
+
+
+def is_refusal(root: Path, log: str) -> bool:
+    """Whether the job of this run that has this log was refused."""
+    said = read(root, os.environ[RUN]).values()
+    return any(each.final and Path(each.log) == Path(log) for each in said)
 
 
 def read(root: Path, run: str) -> dict[str, Message]:

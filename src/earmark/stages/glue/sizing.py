@@ -1,7 +1,7 @@
 """What a job asks of a cluster: enough for this dataset, and twice as much at each retry."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -16,8 +16,17 @@ _BASE = {
     "features": (2000, 10, 0.5),
     "training": (1500, 10, 0.5),
     "inference": (1500, 10, 0.2),
+    "encoding": (1500, 10, 10.0),
     "analysis": (1500, 10, 2.0),
     "drills": (3000, 30, 0.0),
+}
+_ON_GPU = "training", "inference"
+# Among a profile's default resources, what each of these stands for in a job that uses a GPU.
+_FOR_GPU_JOBS = {
+    "gpu_partition": "slurm_partition",
+    "gpu_account": "slurm_account",
+    "gpu_qos": "qos",
+    "gpu_type": "gpu_model",
 }
 # SLURM never starts a job that asks for more than its partition allows, and a training resumes.
 _LONGEST = 24 * 60
@@ -39,9 +48,15 @@ def _million_values(project: Project, settings: Settings) -> float:
 
 
 def resources(
-    project: Project, settings: Settings, work: str | Callable[[Any], str]
+    project: Project,
+    settings: Settings,
+    site: Mapping[str, Callable[..., Any]],
+    work: str | Callable[[Any], str],
 ) -> dict[str, Any]:
-    """A rule's `resources`. `work` is a kind in `_BASE`, or a function from wildcards to one."""
+    """A rule's `resources`. `work` is a kind in `_BASE`, or a function from wildcards to one.
+
+    `site` holds the profile's default resources.
+    """
 
     def kind(wildcards: Any) -> str:
         return work if isinstance(work, str) else work(wildcards)
@@ -59,9 +74,17 @@ def resources(
         return min(int(needed) << (attempt - 1), _LONGEST)
 
     def gpus(wildcards: Any) -> int:
-        return int(kind(wildcards) in ("training", "inference"))
+        return int(kind(wildcards) in _ON_GPU)
+
+    def placed(on_gpu: str, otherwise: str) -> Callable[..., Any]:
+        def value(wildcards: Any, **job: Any) -> Any:
+            given = site.get(on_gpu if gpus(wildcards) else otherwise)
+            return given and given(wildcards, **job)
+
+        return value
 
     needs: dict[str, Any] = {"mem_mb": memory, "runtime": time}
-    if settings.train.device == "cuda":
-        needs["gpu"] = gpus
+    places = {usual: placed(name, usual) for name, usual in _FOR_GPU_JOBS.items() if name in site}
+    if settings.train.device == "cuda" or (settings.train.device == "auto" and places):
+        needs |= {"gpu": gpus, **places}
     return needs
