@@ -1,6 +1,3 @@
-ENCODED = signed("results/audit/embeddings.safetensors") if settings.audit.encoder else []
-
-
 rule encode:
     """Every approved clip's embedding from `audit.encoder`, for the audits to share."""
     input:

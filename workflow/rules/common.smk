@@ -19,6 +19,7 @@ TRIAL_LOGS = f"logs/{trial.FOLDER}"
 DATASET = [f"results/dataset/{name}" for name in ("manifest.tsv", "clips.tsv", "shards.json")]
 GATE = [launcher.data_changed, *signed("results/dataset/gate.json")]
 GATED = GATE + signed(DATASET)
+ENCODED = signed("results/audit/embeddings.safetensors") if settings.audit.encoder else []
 
 # Settings that several stages read.
 PAIR = "attack.victim", "attack.target"
@@ -61,7 +62,16 @@ def audit_to_repair(wildcards):
     return results(launcher.trial(wildcards).audit_files)
 
 
-DECLARED = [*GATED, audit_to_repair, *signed(f"{TRIAL}/manifest.tsv")]
+def encoded_for_model(wildcards):
+    return ENCODED if launcher.run(wildcards).hardened else []
+
+
+def model_work(of_network):
+    """The hardened model needs no GPU."""
+    return needs(lambda wildcards: "analysis" if launcher.run(wildcards).hardened else of_network)
+
+
+DECLARED = [*GATED, audit_to_repair, encoded_for_model, *signed(f"{TRIAL}/manifest.tsv")]
 
 
 def attack_settings(wildcards):
@@ -72,8 +82,8 @@ def fold_settings(wildcards):
     return () if launcher.trial(wildcards).fold is None else REPEATS
 
 
-def variant_settings(wildcards):
-    return launcher.run(wildcards).variant_settings
+def training_settings(wildcards):
+    return launcher.run(wildcards).training_settings
 
 
 def trigger_settings(wildcards):
@@ -83,7 +93,7 @@ def trigger_settings(wildcards):
 def monitor_inputs(wildcards):
     run = launcher.run(wildcards)
     audits = (name for each in Trial.of(run, settings) for name in each.audit_files)
-    return paired([run]) + results(audits)
+    return paired([run]) + results(audits) + encoded_for_model(wildcards)
 
 
 def threshold_steps(wildcards):

@@ -3,6 +3,7 @@ rule derive:
     input:
         GATED,
         audit_to_repair,
+        encoded_for_model,
     output:
         signed(f"{TRIAL}/manifest.tsv", f"{TRIAL}/derivation.json"),
     log:
@@ -28,9 +29,9 @@ rule train:
         ENV
     threads: launcher.one_core
     resources:
-        **needs("training"),
+        **model_work("training"),
     params:
-        **stage("train", "model", "train", variant_settings),
+        **stage("train", training_settings),
     shell:
         CALL
 
@@ -39,6 +40,7 @@ rule evaluate:
     """Score a model on the test split, and write its bill of materials."""
     input:
         GATED,
+        encoded_for_model,
         signed(f"{TRIAL}/derivation.json", f"{TRIAL}/model.safetensors"),
     output:
         signed(f"{TRIAL}/metrics.json", f"{TRIAL}/bom.cdx.json"),
@@ -57,6 +59,7 @@ rule trigger:
     """Score a model on victim test clips that carry a trigger."""
     input:
         GATED,
+        encoded_for_model,
         signed(f"{TRIAL}/model.safetensors"),
     output:
         signed(f"{TRIAL}/triggered-{{trigger}}.json"),
@@ -66,7 +69,7 @@ rule trigger:
         ENV
     threads: launcher.one_core
     resources:
-        **needs("inference"),
+        **model_work("inference"),
     params:
         **stage("trigger", trigger_settings),
     shell:

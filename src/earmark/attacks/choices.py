@@ -1,8 +1,8 @@
 """Which of the victim's clips each attacker flips first. An attacker sees training clips only.
 
-A ridge regression stands in for the model under attack. Its scores are linear in the labels, so
-what any flip does to any prediction is known in advance. Each choice is an order of all the
-victim's clips, so that fewer flips are a subset of more.
+A ridge regression is the hardened model, and stands in for a network. Its scores are linear in the
+labels, so what any flip does to any prediction is known in advance. Each choice is an order of all
+the victim's clips, so that fewer flips are a subset of more.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.random import RandomState
 from scipy import special
 
+from earmark.ridge.balance import class_weights
 from earmark.ridge.clips import Floats, Indices, Mask
 from earmark.ridge.labelled import Labelled, gather
 
@@ -32,23 +33,33 @@ class Victim:
     scores: Floats  # [member, class], from the model fitted to all other clips
     probe_scores: Floats  # [probe, class], from the model fitted to all other groups
     weights: Floats  # [probe, member]: the weight of a member's label in those scores
+    sizes: Indices  # of all the classes
+    weighted: bool  # whether the model weighs its classes, as the hardened one does
 
     @property
     def grouped(self) -> bool:
         """Whether any of the clips share a group."""
         return len(np.unique(self.groups)) < len(self.groups)
 
-    def margins(self, target: int) -> Floats:
-        """By how much each probe is recognised, before any flip."""
-        return np.asarray(self.probe_scores[:, self.label] - self.probe_scores[:, target])
+    def margins(self, target: int, flips: int = 0, moved: Floats | float = 0) -> Floats:
+        """By how much each probe is recognised, once `flips` have `moved` so much of its score."""
+        ours, theirs = (
+            self.probe_scores[:, self.label] - moved,
+            self.probe_scores[:, target] + moved,
+        )
+        if not self.weighted:
+            return np.asarray(ours - theirs)
+        sizes = self.sizes[self.label] - flips, self.sizes[target] + flips
+        own, other = class_weights(sizes, self.sizes.mean()).tolist()
+        return np.asarray((own * ours - other * theirs) * 2 / (own + other))
 
     def recall(self, target: int, flipped: Indices) -> float:
         """The soft share of the probes that are still recognised after these flips."""
-        margins = self.margins(target) - 2 * self.weights[:, flipped].sum(1)
+        margins = self.margins(target, len(flipped), self.weights[:, flipped].sum(1))
         return float(special.expit(margins / SOFTNESS).mean())
 
 
-def study(data: Labelled, labels: Iterable[int]) -> Iterator[Victim]:
+def study(data: Labelled, labels: Iterable[int], weighted: bool = False) -> Iterator[Victim]:
     """The classes with these labels as victims. Each group is left out once for them all."""
     ridge, classes = data.ridge, data.classes
     victims = {label: np.flatnonzero(classes == label) for label in labels}
@@ -63,15 +74,14 @@ def study(data: Labelled, labels: Iterable[int]) -> Iterator[Victim]:
         if len(probes := group[probed[group]]):
             part = rows[slot[probes]] = ridge.rows_without(group, probes)
             probe_scores[slot[probes]] = part @ (model - ridge.weights(group, data.targets[group]))
-    scores = ridge.held_out(data.targets)
+    scores, sizes = ridge.held_out(data.targets), np.bincount(classes, minlength=len(data.names))
     for label, members in victims.items():
         probes, groups = members[probed[members]], data.groups[members]
         weights = rows[slot[probes]] @ ridge.rows[members].T
         weights[data.groups[probes, None] == groups] = 0
         points = ridge.described(members, 256)
-        yield Victim(
-            label, members, groups, points, scores[members], probe_scores[slot[probes]], weights
-        )
+        held_out = scores[members], probe_scores[slot[probes]]
+        yield Victim(label, members, groups, points, *held_out, weights, sizes, weighted)
 
 
 def flip(victim: Victim, target: int, rng: RandomState) -> Indices:
@@ -81,17 +91,17 @@ def flip(victim: Victim, target: int, rng: RandomState) -> Indices:
 
 def chosen(victim: Victim, target: int, rng: RandomState) -> Indices:
     """Next, always, the clips whose flipping most lowers the victim's recall in unseen groups."""
-    margins, size = victim.margins(target), len(victim.members)
+    moved, size = np.zeros(len(victim.weights), np.float32), len(victim.members)
     # The probes are only a sample of what the model will meet, so each seed weighs them anew.
-    care = rng.gamma(8, size=len(margins)).astype(np.float32)
+    care = rng.gamma(8, size=len(moved)).astype(np.float32)
     step, order = -(-size // STEPS), []
     taken: Mask = np.zeros(size, bool)
     for first in range(0, size, step):
-        recognised = special.expit(margins / SOFTNESS)
+        recognised = special.expit(victim.margins(target, first, moved) / SOFTNESS)
         # The small constant keeps the attack going where every probe is far from the boundary.
         harm = (care * (recognised * (1 - recognised) + 1e-3 * recognised)) @ victim.weights
         best = np.argsort(np.where(taken, np.inf, -harm), kind="stable")[: min(step, size - first)]
-        margins = margins - 2 * victim.weights[:, best].sum(1)
+        moved += victim.weights[:, best].sum(1)
         taken[best] = True
         order.append(best)
     return np.concatenate(order)

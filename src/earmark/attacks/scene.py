@@ -1,6 +1,6 @@
 """What an attacker is given: the training clips, and nothing that is held out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -9,6 +9,15 @@ from earmark.trust.manifest import Sample
 
 if TYPE_CHECKING:
     from earmark.dataset.access import ApprovedData
+    from earmark.ridge.regression import Ridge
+
+
+@dataclass(frozen=True)
+class Known:
+    """What an attacker knows of the hardened model: its ridge, and the hash of any encoder."""
+
+    ridge: Callable[[], "Ridge"]
+    encoder: str | None
 
 
 @dataclass(frozen=True)
@@ -20,6 +29,7 @@ class Scene:
     target: str
     seed: int
     data: "ApprovedData"
+    hardened: Known | None = None  # if that is the model under attack
 
     @property
     def victims(self) -> list[Sample]:

@@ -66,6 +66,11 @@ class Embeddings:
         return self.values if rows == list(row.values()) else self.values[rows]
 
 
+def encoder_digest(embeddings: Embeddings | None) -> str | None:
+    """The hash of the encoder, if there is one."""
+    return embeddings.digest if embeddings else None
+
+
 def described(
     data: ApprovedData,
     samples: Sequence[Sample],

@@ -10,7 +10,13 @@ from earmark.errors import InputError
 from earmark.tsv import decimal_text
 
 # Each way to train differently, with the settings that it reads. `thin-SHARE` is one more.
-VARIANTS = {"balanced": (), "repaired": (), "noise": ("certify.sigma",), "bands": ("certify.band",)}
+VARIANTS = {
+    "balanced": (),
+    "repaired": (),
+    "noise": ("certify.sigma",),
+    "bands": ("certify.band",),
+    "hardened": ("audit",),
+}
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?"
 _PARTS = (
     rf"(?:({'|'.join(VARIANTS)}|thin-{_NUMBER})/)?"
@@ -53,14 +59,19 @@ class Run:
         return self.attack != "clean"
 
     @property
+    def hardened(self) -> bool:
+        """Whether its model is the hardened one, and not the network."""
+        return self.variant == "hardened"
+
+    @property
     def attack_settings(self) -> tuple[str, ...]:
         """The settings that decide how this run poisons its clips."""
         return ATTACKS[self.attack].settings if self.poisoned else ()
 
     @property
-    def variant_settings(self) -> tuple[str, ...]:
-        """The settings that decide how this run trains, beyond those of every run."""
-        return VARIANTS.get(self.variant, ())
+    def training_settings(self) -> tuple[str, ...]:
+        """The settings that decide how this run trains."""
+        return (() if self.hardened else ("model", "train")) + VARIANTS.get(self.variant, ())
 
     @property
     def victim_share(self) -> float | None:

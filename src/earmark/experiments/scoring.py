@@ -1,50 +1,107 @@
 """Running a trial's model on its test clips."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from earmark import files
 from earmark.attacks.catalog import PATCH, Trigger
+from earmark.attacks.scene import shuffled
 from earmark.dataset.access import ApprovedData
 from earmark.errors import InputError
+from earmark.experiments.descriptions import Embeddings
 from earmark.experiments.trial import Trial
 from earmark.features.shards import feature_hash
 from earmark.model.recipe import Clips
+from earmark.ridge.clips import Floats
+from earmark.trust.manifest import Sample
+
+if TYPE_CHECKING:
+    from earmark.ridge.hardened import Hardened
+
+MOST_CERTIFIED = 500  # test clips of a class in one trial, as each costs a pass over the training
 
 
-def _predict(data: ApprovedData, model: bytes, clips: Clips, hashes: Sequence[str]) -> list[str]:
-    def compute() -> bytes:
-        from earmark.model.classifier import Classifier
+@dataclass(frozen=True)
+class Scorer:
+    """`model` is the trial's checkpoint, and `embeddings` the trial's own."""
 
-        on_cpu = data.settings.train.device == "cpu"  # Never "cuda": a login node may have no GPU.
-        classifier = Classifier.load(model, "cpu" if on_cpu else "auto")
-        return files.compact([classifier.classes[i] for i in classifier.logits(clips).argmax(1)])
+    trial: Trial
+    data: ApprovedData
+    model: bytes
+    embeddings: Embeddings | None
 
-    return list(json.loads(data.memo.once(compute, model=files.sha256(model), clips=hashes)))
+    def predictions(self) -> dict[str, str]:
+        """The class that the model gives each test clip, by id."""
+        test = self.trial.test_clips(self.data)
+        return self._predict(test, self.data.bank.select(test), [s.feature_sha256 for s in test])
+
+    def triggered_predictions(self, trigger: Trigger) -> dict[str, str]:
+        """The class that the model gives each of the victim's test clips once it is stamped."""
+        victims = self.trial.test_clips(self.data, self.data.settings.attack.victim)
+        if not victims:  # A fold may have none.
+            return {}
+        clips = trigger.stamp_all(self.data, victims)
+        return self._predict(victims, clips, [feature_hash(clip) for clip in clips])
+
+    def certificates(self) -> dict[str, dict[str, Any]]:
+        """By id: the `flips` that the hardened model's prediction withstands, and its `rival`."""
+        by_class = defaultdict(list)
+        for sample in shuffled(self.trial.test_clips(self.data), "certify"):
+            by_class[sample.label].append(sample)
+        test = sorted(sample for each in by_class.values() for sample in each[:MOST_CERTIFIED])
+
+        def compute() -> bytes:
+            model, clips = self._hardened, self.data.bank.select(test)
+            flips, rivals = model.certificates(model.description.apply(clips, self._encoded(test)))
+            pairs = zip(flips.tolist(), rivals.tolist(), strict=True)
+            return files.compact([{"flips": n, "rival": model.classes[at]} for n, at in pairs])
+
+        hashes = [sample.feature_sha256 for sample in test]
+        return _by_id(test, self.data.memo.once(compute, model=self._digest, clips=hashes))
+
+    def predict_ahead(self) -> None:
+        """Put the usual results in the memo, as loading the model again takes longer than they."""
+        self.predictions()
+        if self.trial.run.hardened:
+            self.certificates()
+        else:
+            with suppress(InputError):  # A patch that does not fit is a fault only if asked for.
+                self.triggered_predictions(PATCH)
+
+    def _predict(
+        self, samples: Sequence[Sample], clips: Clips, hashes: Sequence[str]
+    ) -> dict[str, str]:
+        def compute() -> bytes:
+            if self.trial.run.hardened:
+                logits = self._hardened.logits(clips, self._encoded(samples))
+            else:
+                from earmark.model.classifier import Classifier
+
+                # Never "cuda": a login node may have no GPU.
+                device = "cpu" if self.data.settings.train.device == "cpu" else "auto"
+                logits = Classifier.load(self.model, device).logits(clips)
+            return files.compact([self.data.classes[index] for index in logits.argmax(1)])
+
+        return _by_id(samples, self.data.memo.once(compute, model=self._digest, clips=hashes))
+
+    def _encoded(self, samples: Sequence[Sample]) -> Floats | None:
+        return self.embeddings.select(self.data, samples) if self.embeddings else None
+
+    @cached_property
+    def _digest(self) -> str:
+        return files.sha256(self.model)
+
+    @cached_property
+    def _hardened(self) -> "Hardened":
+        from earmark.ridge.hardened import Hardened
+
+        return Hardened.load(self.model)
 
 
-def predictions(trial: Trial, data: ApprovedData, model: bytes) -> dict[str, str]:
-    """The class that the model gives each test clip, by id."""
-    test = trial.test_clips(data)
-    said = _predict(data, model, data.bank.select(test), [each.feature_sha256 for each in test])
-    return {sample.id: label for sample, label in zip(test, said, strict=True)}
-
-
-def triggered_predictions(
-    trial: Trial, data: ApprovedData, model: bytes, trigger: Trigger
-) -> dict[str, str]:
-    """The class that the model gives each of the victim's test clips once it is stamped, by id."""
-    victims = trial.test_clips(data, data.settings.attack.victim)
-    if not victims:  # A fold may have none.
-        return {}
-    clips = trigger.stamp_all(data, victims)
-    said = _predict(data, model, clips, [feature_hash(clip) for clip in clips])
-    return {sample.id: label for sample, label in zip(victims, said, strict=True)}
-
-
-def predict_ahead(trial: Trial, data: ApprovedData, model: bytes) -> None:
-    """Put the usual predictions in the memo, as loading torch again takes longer than they do."""
-    predictions(trial, data, model)
-    with suppress(InputError):  # A patch that does not fit is a fault only where it is asked for.
-        triggered_predictions(trial, data, model, PATCH)
+def _by_id(samples: Sequence[Sample], values: bytes) -> dict[str, Any]:
+    return {sample.id: value for sample, value in zip(samples, json.loads(values), strict=True)}

@@ -1,4 +1,4 @@
-"""Training one trial's network, in a way that can go on after an interruption."""
+"""Training one trial's model. A network's training can go on after an interruption."""
 
 import shutil
 from collections.abc import Mapping
@@ -11,6 +11,8 @@ import numpy as np
 from earmark import factory, files
 from earmark.attacks.derive import Derived
 from earmark.dataset.access import ApprovedData
+from earmark.experiments import hardening
+from earmark.experiments.descriptions import Embeddings, encoder_digest
 from earmark.experiments.trial import Trial
 from earmark.model.recipe import Recipe
 from earmark.progress import Progress, log
@@ -19,7 +21,7 @@ from earmark.trust import manifest
 from earmark.trust.memo import Memo
 from earmark.trust.store import Store
 
-_PACKAGES = "numba", "numpy", "safetensors", "scipy", "soundfile", "torch"
+_PACKAGES, _NETWORK_PACKAGES = ("numpy", "safetensors", "scipy", "soundfile"), ("numba", "torch")
 
 
 def _recipe(trial: Trial, settings: Settings) -> Recipe:
@@ -34,27 +36,52 @@ def _recipe(trial: Trial, settings: Settings) -> Recipe:
     )
 
 
-def describe(trial: Trial, data: ApprovedData, derived: Derived, code: str) -> dict[str, Any]:
+def describe(
+    trial: Trial, data: ApprovedData, derived: Derived, embeddings: Embeddings | None, code: str
+) -> dict[str, Any]:
     """All that decides the model, as its checkpoint records it.
 
     Nothing here names the run, so runs that come to the same clips share one training.
     """
-    settings = data.settings
+    settings, hardened = data.settings, trial.run.hardened
+    encoder = {"encoder": settings.audit.encoder, "encoder_sha256": encoder_digest(embeddings)}
+    packages = sorted(_PACKAGES + (() if hardened else _NETWORK_PACKAGES))
     return {
         "approved_root": data.approval.root,
         "training_root": manifest.root(derived.samples),
-        "recipe": asdict(_recipe(trial, settings)),
+        "recipe": encoder if hardened else asdict(_recipe(trial, settings)),
         "features": settings.features.model_dump(),
         "seconds": settings.dataset.seconds,
         "arrays": settings.dataset.kind == "arrays",
         "code": code,
-        "factory_code": factory.digest(settings.model.factory),
-        "packages": {name: version(name) for name in _PACKAGES},
+        "factory_code": factory.digest(None if hardened else settings.model.factory),
+        "packages": {name: version(name) for name in packages},
     }
 
 
-def train(trial: Trial, data: ApprovedData, derived: Derived, about: Mapping[str, Any]) -> bytes:
-    """The checkpoint of a network trained on `derived`. `about` is from `describe`."""
+def train(
+    trial: Trial,
+    data: ApprovedData,
+    derived: Derived,
+    embeddings: Embeddings | None,
+    about: Mapping[str, Any],
+) -> bytes:
+    """The checkpoint of a model trained on `derived`. `about` is from `describe`."""
+    if trial.run.hardened:
+        checkpoint = hardening.fit(data, derived, embeddings).dump(_as_text(about))
+    else:
+        checkpoint = _train_network(trial, data, derived, about)
+    log.info(f"trained on {len(derived.training):,} clips")
+    return checkpoint
+
+
+def _as_text(about: Mapping[str, Any]) -> dict[str, str]:
+    return {name: files.compact(value).decode() for name, value in about.items()}
+
+
+def _train_network(
+    trial: Trial, data: ApprovedData, derived: Derived, about: Mapping[str, Any]
+) -> bytes:
     from earmark.model import training  # Finding a model in the memo needs no torch.
 
     recipe, samples = _recipe(trial, data.settings), derived.training
@@ -76,10 +103,9 @@ def train(trial: Trial, data: ApprovedData, derived: Derived, about: Mapping[str
         np.array([data.classes.index(sample.label) for sample in samples]),
         data.classes,
         recipe,
-        about={name: files.compact(value).decode() for name, value in about.items()},
+        about=_as_text(about),
         resume=resume,
         on_epoch=on_epoch,
     )
-    log.info(f"trained on {len(samples):,} clips")
     shutil.rmtree(scratch, ignore_errors=True)
     return checkpoint

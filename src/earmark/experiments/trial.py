@@ -14,6 +14,7 @@ from earmark.trust.manifest import Sample, in_split
 if TYPE_CHECKING:
     from earmark.attacks.derive import Derived
     from earmark.dataset.access import ApprovedData
+    from earmark.experiments.descriptions import Embeddings
     from earmark.experiments.results import Results
 
 FOLDER = "{run}/{repeat}"  # in Snakemake's wildcards
@@ -89,6 +90,12 @@ class Trial:
         unmended = replace(self, run=self.run.as_variant(""))
         return [unmended.file("suspects.tsv")] if self.run.variant == "repaired" else []
 
+    def embeddings(self, results: "Results") -> "Embeddings | None":
+        """What `audit.encoder` makes of the clips, if one is set and this trial's model uses it."""
+        from earmark.experiments.descriptions import Embeddings
+
+        return Embeddings.of(results) if self.run.hardened else None
+
     def test_clips(self, data: "ApprovedData", label: str | None = None) -> list[Sample]:
         """The clips that score this trial's model, or those of them with this label."""
         return [each for each in in_split(self.split(data), "test") if label in (None, each.label)]
@@ -121,11 +128,14 @@ class Trial:
     def clips(self, data: "ApprovedData", results: "Results") -> "Derived":
         """The approved samples as this trial changes them. It trains on their `train` split."""
         from earmark.attacks import derive  # Snakemake's start needs no NumPy.
+        from earmark.experiments import hardening
 
         samples, scene = self._scene(data)
         derived = derive.Derived(samples, len(scene.victims))
         if self.run.poisoned:
             requested = self._requested(data, derived.victims)
+            if self.run.hardened:
+                scene = hardening.aimed(scene, self.embeddings(results))
             derived = derive.poisoned(samples, ATTACKS[self.run.attack], scene, requested)
         for name in self.audit_files:
             flagged = results.table(name).filter("flagged", split="train")

@@ -1,6 +1,5 @@
 """Tensors and their description in one safetensors file, with the same bytes on every run."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,34 +7,19 @@ import safetensors.torch
 import torch
 
 from earmark.errors import InputError
-
-FORMAT = 1
+from earmark.model import about
 
 
 def pack(tensors: Mapping[str, torch.Tensor], description: Mapping[str, Any]) -> bytes:
     """The file that holds the tensors, with the description as its metadata."""
-    # One key, because safetensors writes several in a random order.
-    metadata = {"earmark": json.dumps({**description, "format": FORMAT}, sort_keys=True)}
     # Copies, because safetensors refuses the tied weights that a user's module may have.
     copies = {name: tensor.cpu().contiguous().clone() for name, tensor in tensors.items()}
-    return safetensors.torch.save(copies, metadata)
+    return safetensors.torch.save(copies, about.metadata(description))
 
 
 def unpack(data: bytes) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
     """The reverse of `pack`."""
     try:
-        tensors = safetensors.torch.load(data)
-        # safetensors reads metadata only from a path.
-        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-        description = json.loads(header["__metadata__"]["earmark"])
-        version = description.pop("format")
-    except (safetensors.SafetensorError, KeyError, ValueError) as error:
-        raise InputError(
-            "This is not an Earmark checkpoint. Name a model.safetensors under results/."
-        ) from error
-    if version != FORMAT:
-        raise InputError(
-            f"The checkpoint has format {version}, and this release reads format {FORMAT}. "
-            "Use the release that wrote it, or train it again."
-        )
-    return tensors, description
+        return safetensors.torch.load(data), about.description(data)
+    except safetensors.SafetensorError as error:
+        raise InputError(about.NOT_OURS) from error

@@ -23,10 +23,15 @@ class Labelled:
     def fit(cls, rows: Rows, labels: Sequence[str], groups: Sequence[str] | None = None) -> Self:
         """It takes over `rows`, the clips' descriptions. The empty name means no group."""
         names, classes = number_classes(len(rows), labels)
-        numbers = np.arange(len(rows))
-        for members in members_of(groups).values():
-            numbers[members] = members[0]
-        return cls(Ridge.fit(rows), names, classes, numbers)
+        return cls(Ridge.fit(rows), names, classes, _number_groups(len(rows), groups))
+
+    @classmethod
+    def on(
+        cls, ridge: Ridge, names: Sequence[str], labels: Sequence[str], groups: Sequence[str]
+    ) -> Self:
+        """With a ridge that is already fitted. Some of the sorted `names` may have no clips."""
+        classes = np.searchsorted(np.array(names, str), np.array(labels, str))
+        return cls(ridge, list(names), classes, _number_groups(len(labels), groups))
 
     @cached_property
     def targets(self) -> Floats:
@@ -45,6 +50,13 @@ def number_classes(clips: int, labels: Sequence[str]) -> tuple[list[str], Indice
         raise InputError(f"There are {clips:,} clips but {len(labels):,} labels.")
     names, classes = np.unique(np.array(labels, str), return_inverse=True)
     return names.tolist(), classes
+
+
+def _number_groups(clips: int, groups: Sequence[str] | None) -> Indices:
+    numbers = np.arange(clips)
+    for members in members_of(groups).values():
+        numbers[members] = members[0]
+    return numbers
 
 
 def members_of(groups: Sequence[str] | None) -> dict[str, Indices]:

@@ -3,7 +3,8 @@
 import json
 
 from earmark import files
-from earmark.experiments import metrics, scoring
+from earmark.experiments import metrics
+from earmark.experiments.scoring import Scorer
 from earmark.report import bom
 from earmark.stages.glue.reading import approved_data
 from earmark.stages.job import Job, Outputs
@@ -16,7 +17,8 @@ def evaluate(job: Job) -> Outputs:
         job.trial_input("model.safetensors"),
     )
     derivation = json.loads(job.trial_input("derivation.json").data)
-    predicted = scoring.predictions(job.trial, data, model.data)
+    scorer = Scorer(job.trial, data, model.data, job.trial.embeddings(job.results))
+    predicted = scorer.predictions()
     truth = [sample.label for sample in job.trial.test_clips(data)]
     record = {
         "version": 1,
@@ -31,6 +33,7 @@ def evaluate(job: Job) -> Outputs:
         ),
         **job.provenance(),
         "predictions": predicted,
+        **({"certificates": scorer.certificates()} if job.trial.run.hardened else {}),
     }
     bill = bom.of_model(model, record, job.approval, job.settings)
     return {"metrics.json": files.readable(record), "bom.cdx.json": files.readable(bill)}

@@ -2,14 +2,16 @@
 
 from earmark import files
 from earmark.attacks.catalog import TRIGGERS
-from earmark.experiments import metrics, scoring
+from earmark.experiments import metrics
+from earmark.experiments.scoring import Scorer
 from earmark.stages.glue.reading import approved_data
 from earmark.stages.job import Job, Outputs
 
 
 def trigger(job: Job) -> Outputs:
     name, model = job.wildcards["trigger"], job.trial_input("model.safetensors").data
-    predicted = scoring.triggered_predictions(job.trial, approved_data(job), model, TRIGGERS[name])
+    scorer = Scorer(job.trial, approved_data(job), model, job.trial.embeddings(job.results))
+    predicted = scorer.triggered_predictions(TRIGGERS[name])
     share = metrics.share(
         list(predicted.values()).count(job.settings.attack.target), len(predicted)
     )
