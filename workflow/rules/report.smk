@@ -4,6 +4,7 @@ PLOTS = {
     "stealth": signed("results/stealth.tsv"),
     "collapse": signed("results/collapse.tsv"),
     "triggers": [],
+    "risk": signed("results/risk.tsv"),
 }
 AUDIT = signed("results/audit/suspects.tsv", "results/audit/verdict.json")
 
@@ -29,9 +30,9 @@ rule plot:
 
 
 rule plots:
-    """Every plot."""
+    """Every plot of the study's report."""
     input:
-        expand("results/plots/{plot}.png", plot=PLOTS),
+        expand("results/plots/{plot}.png", plot=[each for each in PLOTS if each != "risk"]),
 
 
 rule review:

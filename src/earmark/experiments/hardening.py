@@ -51,3 +51,8 @@ def fit(data: ApprovedData, derived: Derived, embeddings: Embeddings | None) -> 
     samples = derived.training
     found, labels = basis(data, samples, derived.stamped, embeddings), [s.label for s in samples]
     return Hardened.fit(found, Labelled.on(found.ridge, data.classes, labels, data.groups(samples)))
+
+
+def forget_basis() -> None:
+    """Give back the memory of the basis that was last used."""
+    _last_basis.clear()

@@ -45,3 +45,12 @@ def defence(settings: Settings) -> dict[str, Run]:
 def controls(settings: Settings) -> list[Run]:
     """The runs that Table 5's controls are tried on."""
     return sweep(settings) + sweep(settings, "backdoor")[1:]
+
+
+RISK_ATTACKERS, RISK_SHARES = {"random": "flip", "chosen": "chosen"}, (0.1, 0.25, 0.5)
+
+
+def risk_attacks(variant: str = "") -> list[Run]:
+    """The attacks of risk.tsv, on the network or with "hardened" on that model."""
+    attacks = RISK_ATTACKERS.values()
+    return [Run(attack, "share", share, variant) for attack in attacks for share in RISK_SHARES]

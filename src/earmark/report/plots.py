@@ -3,10 +3,11 @@
 import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import product
 from typing import Any
 
 import numpy as np
-from matplotlib import font_manager, image, style, ticker
+from matplotlib import font_manager, style, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from numpy.typing import NDArray
@@ -175,7 +176,30 @@ def collapse(results: Results, figure: SubFigure) -> None:
     bar.set_ticklabels(["−100", "−50", "0", "50", "100"])
 
 
+def risk(results: Results, figure: SubFigure) -> None:
+    """The victim's recall against the number of flips, for each model and attacker."""
+    rows, axes = results.rows("risk.tsv"), figure.subplots()
+    nudge = max(1, *(row["flipped"] for row in rows)) / 60
+    lines = product((("network", ORANGE), ("hardened", BLUE)), plan.RISK_ATTACKERS)
+    for place, ((model, color), attacker) in enumerate(lines):
+        mine = [r for r in rows if r["model"] == model and r["attacker"] in ("none", attacker)]
+        looks = {"ls": "--", "mfc": "white"} if attacker == "random" else {}
+        at = np.array([row["flipped"] for row in mine]) + (place - 1.5) * nudge
+        label, recalls = (
+            f"{model.capitalize()}, {attacker} flips",
+            _intervals(mine, "victim_recall"),
+        )
+        _bars(axes, at, recalls, color=color, marker="o", elinewidth=0.7, label=label, **looks)
+    axes.set_xticks(sorted({row["flipped"] for row in rows}))
+    axes.set(xlabel="Training clips with a wrong label", ylabel="Recall and its 95% interval")
+    axes.set_ylim(-0.03, 1.03)
+    axes.grid(axis="y")
+    _percent(axes.yaxis)
+    figure.legend(loc="outside lower center", ncols=2, columnspacing=1)
+
+
 _DRAWN: dict[str, tuple[str, Callable[[Results, SubFigure], None]]] = {
+    "risk": ("Recall against wrong labels", risk),
     "asr": ("Attack success against rate", asr),
     "recall": ("Accuracy against each class's recall", recall),
     "stealth": ("Accuracy lost against the bound", stealth),
@@ -210,11 +234,4 @@ def spectrograms(clips: Mapping[str, NDArray[Any]], settings: Settings) -> bytes
             axes.remove()
         figure.supxlabel("Frame" if audio else "Column", size=10.5)
         figure.supylabel("Mel bin" if audio else "Row", size=10.5)
-    return png.getvalue()
-
-
-def thumbnail(clip: NDArray[Any]) -> bytes:
-    """A pixel for each value, so that no small mark is smoothed away."""
-    png = io.BytesIO()
-    image.imsave(png, clip, *_scale(clip), "magma", "png", "lower")
     return png.getvalue()
