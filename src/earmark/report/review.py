@@ -21,8 +21,8 @@ __all__ = ["Findings", "Judged", "Source", "page"]
 RULE = (
     "A clip's score is the estimated chance that it belongs to the suggested class, and not to "
     "its label. It is flagged when that is above 50%. Once a pair of classes is named as attacked, "
-    f"a clip is also flagged when the chance that it is one of those flips is above {PAIR_FLAG:.0%}"
-    ", so some flagged labels are more likely right than wrong."
+    "a clip is also flagged when the chance that it is one of that attack's flips is above "
+    f"{PAIR_FLAG:.0%}, so a flagged label may be more likely right than wrong."
 )
 _SCRIPTS = "decisions", "table", "media", "view", "controls"  # joined into one, in this order
 _SECTIONS = "flagged", "noted", "next", "repaired"
@@ -79,7 +79,8 @@ def page(findings: Findings, source: Source) -> bytes:
             for name in classes
         ],
         "clips": [_clip(section, clip, source, media) for section, clip in listed],
-        "playheadSeconds": None if media.excerpt else source.settings.dataset.seconds,
+        "seconds": media.seconds,
+        "excerpt": media.excerpt,
     }
     folder = resources.files(templates)
     script = "\n".join((folder / f"review_{name}.js").read_text("utf-8") for name in _SCRIPTS)

@@ -102,7 +102,7 @@ function download() {
   downloaded = writeTable(data, decisions);
   const href = URL.createObjectURL(new Blob([downloaded], { type: "text/tab-separated-values" }));
   make("a", { href, download: "reviewed.tsv" }).click();
-  say(`Downloaded ${counted(decisions.size, "decision")}. Next: earmark repair reviewed.tsv`);
+  say(`Downloaded ${counted(decisions.size, "decision")}. Give that file to earmark repair.`);
 }
 
 async function load(file) {

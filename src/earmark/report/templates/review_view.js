@@ -4,7 +4,8 @@ const data = JSON.parse(byId("data").text);
 const { clips, classes } = data;
 const decisions = new Decisions(data);
 const say = (...parts) => byId("said").replaceChildren(...parts);
-const player = new Player(data.playheadSeconds, (error) => say(`It did not play: ${error.message}`));
+const notPlayed = (error) => say(`It did not play: ${error.message}`);
+const player = new Player(data.excerpt ? null : data.seconds, notPlayed);
 const SECTIONS = {
   flagged: "Flagged",
   noted: "Other findings",
@@ -18,7 +19,7 @@ let playable = {}; // by key: the pictures that it plays in turn
 
 const count = (number) => number.toLocaleString("en");
 const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
-const percent = (score) => `${(Math.floor(1000 * score) / 10).toFixed(1)}%`;
+const percent = (score) => (score > 0.999 ? "over 99.9%" : `${(100 * score).toFixed(1)}%`);
 const bold = (text) => make("b", {}, name(text));
 const undecided = () => clips.filter((clip) => !decisions.has(clip));
 
@@ -48,7 +49,8 @@ function showList() {
     const list = make("ol", {});
     for (const clip of members) {
       const labels = [name(clip.label ?? clip.delivered)];
-      if (clip.suggested) labels.push(" → ", name(clip.suggested), ` ${percent(clip.score)}`);
+      if (clip.suggested) labels.push(" → ", name(clip.suggested));
+      if (clip.score !== null) labels.push(`, ${percent(clip.score)}`);
       const lines = [[name(clip.id)], labels, []].map((parts) => make("span", {}, ...parts));
       const row = make("button", { type: "button", tabIndex: -1 }, thumbnail(clip), ...lines);
       row.onclick = () => openClip(clip, true);
@@ -65,9 +67,8 @@ function describe(clip) {
   else parts.push("Delivered as ", bold(clip.delivered), ", and ");
   if (clip.label === null) parts.push(bold("dropped"), " by an earlier repair. ");
   else if (clip.label !== clip.delivered) parts.push("repaired to ", bold(clip.label), ". ");
-  if (clip.suggested) {
-    parts.push("Suggested: ", bold(clip.suggested), `, with a score of ${percent(clip.score)}.`);
-  }
+  if (clip.suggested) parts.push("Suggested: ", bold(clip.suggested), ". ");
+  if (clip.score !== null) parts.push(`Score: ${percent(clip.score)}.`);
   return parts;
 }
 
@@ -82,7 +83,7 @@ function showViews(clip) {
     const title = make("figcaption", {}, ...hint, ...caption);
     figures.push(make("figure", {}, title, make("div", {}, ...views, ...none)));
   };
-  add("p", ["This clip"], [clip]);
+  add("p", [data.excerpt ? `This clip. You hear its loudest ${data.excerpt} s` : "This clip"], [clip]);
   for (const label of new Set([clip.label, clip.suggested, clip.delivered].filter(Boolean))) {
     const { typical } = classes.find((each) => each.name === label);
     add(`${figures.length}`, ["Typical ", bold(label)], typical.filter(({ id }) => id !== clip.id));
@@ -133,11 +134,11 @@ function showChoices() {
     Object.assign(byId(id), { hidden: !shown, ariaPressed: pressed });
     byId(id).lastChild.replaceChildren(...words);
   };
-  const keeping = label === null ? ["Leave dropped"] : ["Keep ", bold(label)];
+  const keeping = label === null ? ["Leave dropped"] : ["Keep as ", bold(label)];
   offer("keep", true, chosen === label, ...keeping);
   const relabelling = suggested && suggested !== delivered;
-  offer("relabel", relabelling, chosen === suggested, "Relabel ", bold(suggested));
-  offer("back", label !== delivered, chosen === delivered, "Put back ", bold(delivered));
+  offer("relabel", relabelling, chosen === suggested, "Relabel as ", bold(suggested));
+  offer("back", label !== delivered, chosen === delivered, "Put back as ", bold(delivered));
   offer("choose", true, other, "Other class", ...(other ? [": ", bold(chosen)] : ["…"]));
   offer("drop", label !== null, chosen === null, "Drop");
   byId("clear").ariaDisabled = !decisions.has(current);
@@ -155,8 +156,9 @@ function showDecisions() {
   }
   const left = undecided();
   const flagged = left.filter((clip) => clip.section === "flagged").length;
-  const others = `${counted(left.length - flagged, "other")} left · ${count(decisions.size)} decided`;
-  byId("left").replaceChildren(make("b", {}, `${count(flagged)} flagged`), ` and ${others}`);
+  const others = left.length > flagged ? ` and ${counted(left.length - flagged, "other")}` : "";
+  const still = make("b", {}, `${counted(flagged, "flagged clip")}${others} left`);
+  byId("left").replaceChildren(still, ` · ${count(decisions.size)} decided`);
   Object.assign(byId("progress"), { max: clips.length, value: decisions.size });
   byId("undo").ariaDisabled = !decisions.canUndo;
   byId("download").ariaDisabled = !decisions.size;
