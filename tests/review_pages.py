@@ -1,10 +1,13 @@
 """Review pages of made-up findings, and a curator at the keyboard."""
 
+import base64
 import csv
 import hashlib
 import io
 
 import numpy as np
+import pytest
+import soundfile
 
 from earmark.features import build
 from earmark.project import Project
@@ -27,6 +30,22 @@ def flagged(count, split="train"):
     return [review.Judged(each, "owl", 0.99 - at / 2000, True) for at, each in enumerate(clips)]
 
 
+def settings(seconds, rate=8000):
+    return Settings.model_validate(
+        {
+            "dataset": {"kind": "folders", "path": "data", "seconds": seconds},
+            "features": {"sample_rate": rate, "fmax": rate / 2, "mels": 16, "window_ms": 4},
+            "attack": {"victim": "owl", "target": "wren"},
+        }
+    )
+
+
+def pitch(address):
+    """The strongest frequency in the sound at a data: address."""
+    wave, rate = soundfile.read(io.BytesIO(base64.b64decode(address.partition(",")[2])))
+    return pytest.approx(np.abs(np.fft.rfft(wave)).argmax() * rate / len(wave), abs=5)
+
+
 class Tones:
     """Each class is a tone, which is silent until the clip's last second."""
 
@@ -46,18 +65,12 @@ class Tones:
 
 def write(path, clips, labels=PITCH, root="a" * 64, dataset="birds", seconds=0.5, tones=Tones):
     """A screening's page, with four approved clips of each of the labels."""
-    settings = Settings.model_validate(
-        {
-            "dataset": {"kind": "folders", "path": "data", "seconds": seconds},
-            "features": {"sample_rate": 8000, "fmax": 4000, "mels": 16},
-            "attack": {"victim": "owl", "target": "wren"},
-        }
-    )
     trusted = [sample(f"{label}/{number}.wav", label) for label in labels for number in range(4)]
     provenance = {"dataset": dataset, "root": root, "synthetic": True}
     findings = review.Findings("screen", "suspect", ["Made up."], clips, trusted, provenance)
-    made, ledger = tones(settings), Ledger(Project(path.parent, path.parent / "home"))
-    path.write_bytes(review.page(findings, review.Source(ledger, settings, made, made.waveform)))
+    chosen = settings(seconds)
+    made, ledger = tones(chosen), Ledger(Project(path.parent, path.parent / "home"))
+    path.write_bytes(review.page(findings, review.Source(ledger, chosen, made, made.waveform)))
     return path
 
 

@@ -1,6 +1,5 @@
 """The review page in Chromium, offline, used as a curator would use it."""
 
-import base64
 import csv
 import io
 
@@ -8,10 +7,9 @@ import browsers
 import numpy as np
 import pytest
 import review_pages
-import soundfile
 from desks import Desk
 from playwright.sync_api import expect
-from review_pages import PITCH, Curator, flagged, sample
+from review_pages import PITCH, Curator, flagged, pitch, sample
 
 from earmark import tsv
 from earmark.corpus import corrections
@@ -34,15 +32,6 @@ def browser():
 def profile(browser):
     with browsers.watched(browser, 1200, 800) as profile:
         yield profile
-
-
-def decoded(address):
-    return soundfile.read(io.BytesIO(base64.b64decode(address.partition(",")[2])))
-
-
-def pitch(address):
-    wave, rate = decoded(address)
-    return pytest.approx(np.abs(np.fft.rfft(wave)).argmax() * rate / len(wave), abs=5)
 
 
 def poisoned(folder):

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -47,6 +48,19 @@ def test_a_picture_has_the_last_row_on_top_and_loses_no_bright_mark(shape, pixel
     brightness = np.array(Image.open(io.BytesIO(review_media.picture(clip))).convert("L"))
     assert brightness.shape == pixels
     assert np.argwhere(brightness == brightness.max()).tolist() == [[0, pixels[1] - 1]]
+
+
+@pytest.mark.parametrize("rate", [1000, 11025, 44100, 250_000])
+@pytest.mark.parametrize("lossless", [0, 10**9])
+def test_a_sound_keeps_its_pitch_at_any_sample_rate(rate, lossless, monkeypatch):
+    monkeypatch.setattr(review_media, "LOSSLESS_SAMPLES", lossless)
+    settings = review_pages.settings(1, rate)
+    tone = 0.01 * np.sin(2 * np.pi * 200 * np.arange(rate) / rate)
+    source = Source(None, settings, SimpleNamespace(read=lambda _: np.eye(4)), lambda _: tone)
+    (made,), again = (review_media.Media(source, [sample("a", "owl")], []).files for _ in "12")
+    assert made["sound"].startswith("data:audio/flac" if lossless else "data:audio/mpeg")
+    assert review_pages.pitch(made["sound"]) == 200
+    assert [made] == again
 
 
 def test_typical_clips_come_from_several_groups_and_pass_over_wrong_labels():

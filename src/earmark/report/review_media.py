@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from earmark.errors import EarmarkError
+from earmark.features.decode import Wave
 from earmark.features.extract import Extractor
 from earmark.features.resample import resample
 from earmark.report.markup import embedded
@@ -42,6 +43,23 @@ def picture(clip: NDArray[Any]) -> bytes:
     image.putpalette(palette.round().astype(np.uint8).tobytes())
     image.save(png, "PNG", compress_level=3)
     return png.getvalue()
+
+
+def _flac(wave: Wave, rate: int) -> bytes:
+    soundfile.write(file := io.BytesIO(), wave, rate, "PCM_16", format="FLAC")
+    return file.getvalue()
+
+
+def _mp3(wave: Wave, rate: int) -> bytes:
+    import av  # Unlike libsndfile, it can ask for the encoder's quick mode.
+
+    frame = av.AudioFrame.from_ndarray(wave[None].astype(np.float32), "flt", "mono")
+    frame.sample_rate = rate
+    with av.open(file := io.BytesIO(), "w", "mp3") as container:
+        stream = container.add_stream("mp3", rate, {"compression_level": "7"}, layout="mono")
+        stream.bit_rate = 32_000 if rate <= 24_000 else 64_000
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+    return file.getvalue()
 
 
 class Media:
@@ -84,10 +102,7 @@ class Media:
     def _sound(self, sample: Sample) -> str:
         rate = self._source.settings.features.sample_rate
         wave = resample(self._cutter.fit(self._source.sound(sample), rate), rate, self._rate)
-        loud, file = wave * 0.9 / (np.abs(wave).max() or 1), io.BytesIO()
+        loud = wave * 0.9 / (np.abs(wave).max() or 1)
         if self.lossy:
-            quality = {"compression_level": 0.6, "bitrate_mode": "VARIABLE"}
-            soundfile.write(file, loud, self._rate, format="MP3", **quality)
-        else:
-            soundfile.write(file, loud, self._rate, "PCM_16", format="FLAC")
-        return embedded(file.getvalue(), "audio/mpeg" if self.lossy else "audio/flac")
+            return embedded(_mp3(loud, self._rate), "audio/mpeg")
+        return embedded(_flac(loud, self._rate), "audio/flac")
