@@ -254,8 +254,9 @@ def test_each_of_500_long_clips_is_reached_and_only_what_shows_is_decoded(
     curator.press("Space")
     sound, seconds = curator.hears()
     assert (pitch(sound), seconds) == (PITCH["wren"], pytest.approx(2, abs=0.3))
+    assert len(sound) < 15_000
     curator.press("d")
-    assert curator.reads("name") == "train-0.wav"
+    assert curator.reads("said") == "train-499.wav: Drop. 499 left. Now train-0.wav."
     curator.tab.click("#accept-training")
     curator.tab.reload()
     assert sorted(curator.decisions().values()) == ["drop", *["owl"] * 499]

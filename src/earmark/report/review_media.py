@@ -56,8 +56,8 @@ def _mp3(wave: Wave, rate: int) -> bytes:
     frame = av.AudioFrame.from_ndarray(wave[None].astype(np.float32), "flt", "mono")
     frame.sample_rate = rate
     with av.open(file := io.BytesIO(), "w", "mp3") as container:
-        stream = container.add_stream("mp3", rate, {"compression_level": "7"}, layout="mono")
-        stream.bit_rate = 32_000 if rate <= 24_000 else 64_000
+        options = {"compression_level": "7", "b": "32000" if rate <= 24_000 else "64000"}
+        stream = container.add_stream("mp3", rate, options, layout="mono")
         container.mux([*stream.encode(frame), *stream.encode(None)])
     return file.getvalue()
 

@@ -30,10 +30,11 @@ function decide(chosen) {
   decisions.decide([[clip, chosen]]);
   const next = nextUndecided();
   if (next) openClip(next);
-  let after = next ? ["Now ", name(next.id), "."] : ["Every clip is decided. Download the table."];
-  if (next && clip.section === "flagged" && next.section !== "flagged") {
-    after = ["That was the last flagged clip in the list. ", ...after];
-  }
+  const left = `${count(clips.length - decisions.size)} left. `;
+  const unflagged = clip.section === "flagged" && next?.section !== "flagged";
+  const after = next
+    ? [left, "Now ", name(next.id), unflagged ? ", which is not flagged." : "."]
+    : ["Every clip is decided. Download your decisions."];
   say(name(clip.id), ": ", ...decisionOn(clip), ". ", ...after);
 }
 
@@ -127,6 +128,7 @@ async function load(file) {
 
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (event.repeat && event.key === "Enter") return event.preventDefault();
   if (byId("classes").open) return keyAmongClasses(event);
   if (!byId("shortcuts").checked) return;
   // On a keyboard of another alphabet, a key stands for the Latin letter in its place.
