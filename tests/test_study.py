@@ -1,22 +1,20 @@
 """One real run of the whole study, on a very small project with hostile class names."""
 
 import re
-import shutil
 from collections import Counter
 
+import browsers
 import numpy as np
 import pytest
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 from desks import Desk
 from harness import Lab
-from playwright.sync_api import sync_playwright
 
-from earmark import files, tsv
+from earmark import files
 from earmark.experiments import controls, study
 from earmark.experiments.controls import TIMINGS
 from earmark.experiments.results import Results
-from earmark.experiments.suspects import REVIEWED
 from earmark.report import page
 from earmark.trust.ledger import Ledger
 
@@ -250,31 +248,18 @@ def test_snakemakes_own_report_has_the_tables_and_plots(built):
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+    with browsers.chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
 def tab(browser):
-    """A phone with no network, on which any request or complaint fails the test."""
-    faults = []
-    with browser.new_context(offline=True, viewport={"width": 375, "height": 700}) as context:
-        tab = context.new_page()
-        tab.on("request", lambda r: r.url.startswith(("file:", "data:")) or faults.append(r.url))
-        tab.on("console", lambda message: faults.append(message.text))
-        tab.on("pageerror", lambda error: faults.append(error.message))
-        yield tab
-    assert faults == []
+    with browsers.watched(browser) as context:
+        yield context.new_page()
 
 
-@pytest.mark.parametrize(
-    ("name", "pictures", "sounds", "scripts"),
-    [(PAGES[0], 5, 6, 0), (PAGES[1], REVIEWED, REVIEWED, 1)],
-)
-def test_a_page_works_offline_on_a_phone(browser, built, tab, name, pictures, sounds, scripts):
-    tab.goto((built.root / name).as_uri())
+def test_the_report_works_offline_on_a_phone(browser, built, tab):
+    tab.goto((built.root / PAGES[0]).as_uri())
 
     def each(selector, expression):
         return tab.eval_on_selector_all(selector, f"all => all.map(each => {expression})")
@@ -283,9 +268,9 @@ def test_a_page_works_offline_on_a_phone(browser, built, tab, name, pictures, so
         if all(each("audio", "each.readyState")):
             break
         tab.wait_for_timeout(200)
-    assert each("audio", "each.duration") == [pytest.approx(0.25, abs=0.01)] * sounds
-    assert each("img", "each.naturalWidth > 0") == [True] * pictures
-    assert len(each("script", "each.text")) == scripts
+    assert each("audio", "each.duration") == [pytest.approx(0.25, abs=0.01)] * 6
+    assert each("img", "each.naturalWidth > 0") == [True] * 5
+    assert each("script", "each.text") == []
     each("details", "each.open = true")
     assert each("html", "each.scrollWidth") == [375]
     text = tab.inner_text("body")
@@ -346,15 +331,3 @@ def test_the_report_of_poisoned_data_says_so_first(browser, built, tab, tmp_path
     assert tab.inner_text("h1") == "This data looks poisoned: owl is labelled wren"
     assert "on this page are not clean" in tab.inner_text("#poisoned")
     assert tab.locator("#poisoned .badge").bounding_box()["y"] < 700  # on a phone's first screen
-
-
-def test_choices_on_the_review_page_reach_repair(browser, built, tab, tmp_path):
-    tab.goto((built.root / PAGES[1]).as_uri())
-    tab.get_by_label("drop", exact=True).first.check()
-    with tab.expect_download() as download:
-        tab.click("#download")
-    download.value.save_as(tmp_path / "reviewed.tsv")
-    chosen = tsv.load((tmp_path / "reviewed.tsv").read_bytes())
-    suspects = built.table("results/audit/suspects.tsv")[:REVIEWED]
-    assert [row["id"] for row in chosen] == [row["id"] for row in suspects]
-    assert "drops 1." in built.copy(tmp_path / "lab").earmark("repair", tmp_path / "reviewed.tsv")

@@ -39,7 +39,7 @@ def start(command: Sequence[str], environment: Mapping[str, str] | None = None) 
 
 
 def serve(prepare: Callable[[list[str], Path], Work]) -> None:
-    """Serve until standard input closes.
+    """Serve until standard input closes, and then end any job that is left.
 
     `prepare` gets a request's arguments and a private folder. It runs in the server, so what it
     imports is there for every later job, and it must start no thread. What it returns runs in a
@@ -63,13 +63,11 @@ def serve(prepare: Callable[[list[str], Path], Work]) -> None:
 
 def _answer(listener: socket.socket, prepare: Callable[[list[str]], Work]) -> None:
     jobs: dict[socket.socket, BaseProcess] = {}
-    sources: list[socket.socket | int] = [0, listener]
     ended, waker = socket.socketpair()
     waker.setblocking(False)
     signal.set_wakeup_fd(waker.fileno())
     signal.signal(signal.SIGCHLD, lambda *_: None)
-    while sources or jobs:
-        ready = wait([*sources, *jobs, ended])
+    while 0 not in (ready := wait([0, listener, ended, *jobs])):
         if ended in ready:
             ended.recv(4096)
         for connection, job in list(jobs.items()):
@@ -85,8 +83,8 @@ def _answer(listener: socket.socket, prepare: Callable[[list[str]], Work]) -> No
             with suppress(ConnectionError, ValueError):  # The stand-in was killed as it spoke.
                 jobs[connection] = _fork(connection, prepare)
                 connection.sendall(b"+")
-        elif 0 in ready:
-            sources = []
+    for job in jobs.values():  # The run was killed, so the next one may take over their files.
+        job.kill()
 
 
 def _fork(connection: socket.socket, prepare: Callable[[list[str]], Work]) -> BaseProcess:
