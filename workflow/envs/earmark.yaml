@@ -17,15 +17,17 @@ dependencies:
       - numba==0.68.1
       - numpy==2.4.6
       - onnx==1.24.0
+      - onnx-ir==1.2.0
       - onnxruntime==1.32.0
       - onnxscript==0.7.2
+      - pillow==13.0.0
       - platformdirs==4.16.0
       - polars==2.2.0
-      - pooch==1.9.0
       - pqcrypto==1.0.0
       - pydantic==2.14.4
       - pymerkle==7.0.0
       - pyyaml==6.0.5
+      - requests==2.34.2
       - safetensors==0.8.0
       - scipy==1.17.1
       - snakemake==9.27.2

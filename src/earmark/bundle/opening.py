@@ -43,7 +43,6 @@ class Bundle:
     contents: dict[str, str]  # each file's hash, by name
     curators: list[str]  # those of the holder's who signed the approval
     superseded: bool  # the log has since replaced the approval, or retired its dataset
-    known_until: str  # the time of the last log entry seen. A later revocation is not known.
 
     @property
     def poisoned(self) -> bool:
@@ -91,7 +90,6 @@ def open_bundle(folder: Path, holder: Holder, newer_log: Path | None = None) -> 
         contents.outputs,
         holder.among(entry.signers),
         is_superseded(log, approval),
-        max(str(each.statement.predicate.get("time", "")) for each in log.entries),
     )
 
 

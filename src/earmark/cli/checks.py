@@ -3,35 +3,43 @@
 import os
 import re
 import unicodedata
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from earmark import files, parallel
+from earmark import parallel
+from earmark.bundle.opening import is_bundle
+from earmark.cli import holders
 from earmark.cli.options import (
     AllowPoisoned,
     ConfigFiles,
-    CuratorKey,
+    CuratorKeys,
     Json,
     Output,
+    Quorum,
     configured,
     deliver,
     describe,
     ledger_here,
+    numbered,
     project_here,
     show,
 )
+from earmark.cli.outcome import Outcome, in_words
 from earmark.errors import InputError, IntegrityError, bullets, counted
 from earmark.project import ATTESTATION, Project
-from earmark.trust import attestation, gate, proof
+from earmark.trust import attestation, proof
 from earmark.trust.attestation import Artifact
-from earmark.trust.entries import Approval
-from earmark.trust.keys import by_id, read_pem
+from earmark.trust.holder import Holder
 from earmark.trust.ledger import Ledger
 from earmark.trust.lineage import Lineage
 
+_USAGE = (
+    "A proof is checked with: earmark verify PROOF --key PEM [--audio CLIP]\n"
+    "A bundle is checked with: earmark verify FOLDER --key PEM [--proof PROOF [--audio CLIP]]"
+)
 _RESULT = re.compile(r"(?<!\S)results/\S+")
 
 
@@ -45,14 +53,6 @@ def marked(path: Path | None, poisoned: bool) -> str:
 def refusal(path: Path | None, poisoned: bool) -> str:
     """Why an experiment is not accepted as the approved model."""
     return f"{marked(path, poisoned)} To accept it all the same, pass --allow-poisoned."
-
-
-@dataclass
-class Outcome:
-    lines: list[str] = field(default_factory=list)
-    facts: dict[str, Any] = field(default_factory=dict)
-    faults: list[str] = field(default_factory=list)
-    out_of_date: dict[str, str] = field(default_factory=dict)
 
 
 def result_name(project: Project, path: Path) -> str | None:
@@ -77,14 +77,6 @@ def verified_model(ledger: Ledger, path: Path) -> Artifact:
     if name:
         attestation.check_current(model, ledger, model.attestation.dataset, {})
     return model
-
-
-def _approved(approval: Approval) -> str:
-    keys = ", ".join(keyid[:16] for keyid in approval.signers)
-    signed = f"approval {approval.index} of '{approval.dataset}', {approval.time}, by key {keys}"
-    return "\n".join(
-        [f"root {approval.root}", f"{signed}: {approval.reason!r}", *gate.limits(approval)]
-    )
 
 
 def _project(configfile: list[Path] | None) -> Outcome:
@@ -139,7 +131,7 @@ def _result(name: str, configfile: list[Path] | None) -> Outcome:
         "lineage": chain,
     }
     faults = [*lineage.faults, *list(lineage.out_of_date.values())[:1]]
-    return Outcome([*lineage.lines(name), _approved(approval)], facts, faults)
+    return Outcome([*lineage.lines(name), in_words(approval)], facts, faults)
 
 
 def _copy(path: Path) -> Outcome:
@@ -148,7 +140,7 @@ def _copy(path: Path) -> Outcome:
     approval, signed = attestation.approval_of(artifact, ledger), artifact.attestation
     lines = [
         f"{path} was signed as {artifact.name} by stage '{signed.stage}'.",
-        _approved(approval),
+        in_words(approval),
     ]
     superseded = approval != ledger.latest(approval.dataset)
     lines += ["A later approval has replaced that one."] if superseded else []
@@ -161,37 +153,28 @@ def _copy(path: Path) -> Outcome:
     return Outcome(lines, {**facts, "name": artifact.name, "parameters": signed.parameters})
 
 
-def _proof(path: Path, key: Path, audio: Path | None) -> Outcome:
-    given = read_pem(key)
-    revoked = [each for each in Ledger(project_here()).keys.values() if each.revoked]
-    if path.stat().st_size > proof.MAX_BYTES:
-        raise InputError(f"{path} is too large for a proof. To verify a result, leave out --key.")
-    sample, approval = proof.check(path.read_bytes(), by_id([*given.values(), *revoked]), str(path))
-    lines = [
-        f"{sample.id} is labelled {sample.label!r}, in the {sample.split} split of",
-        _approved(approval),
-    ]
-    outcome = Outcome(lines, {"sample": sample.fields(), "approval": describe(approval)})
-    if audio and files.sha256_file(audio) != sample.audio_sha256:
-        outcome.faults.append(f"{audio} is not the audio that was approved as {sample.id}.")
-    return outcome
-
-
-def _check(
-    path: Path | None, key: Path | None, audio: Path | None, configfile: list[Path] | None
+def _with_keys(
+    path: Path, holder: Holder, log: Path | None, proof_file: Path | None, audio: Path | None
 ) -> Outcome:
+    if path.is_dir():
+        if audio and not proof_file:
+            raise InputError(f"--audio is held against a proof. {_USAGE}")
+        return holders.check_bundle(path, holder, log, proof_file, audio)
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Name a bundle's folder or a proof.")
+    if log or proof_file:
+        raise InputError(f"{path} is a file, and a bundle is checked whole. {_USAGE}")
+    return holders.check_proof(path, holder, audio)
+
+
+def _in_project(path: Path | None, configfile: list[Path] | None) -> Outcome:
     project = Project.at()
-    if (key and not path) or (audio and not key):
-        raise InputError("A proof is checked with: earmark verify PROOF --key PEM [--audio CLIP]")
     if path is None:
         return _project(configfile)
     if path.is_dir() or not (path.exists() or attestation.sidecar(path).exists()):
         raise InputError(
-            f"{path} is not a file. Name a result or a proof, or nothing to check it all."
+            f"{path} is not a file. Name a result, a bundle or a proof, or nothing to check it all."
         )
-    # Only --key asks for a proof. Otherwise any proof could stand in for any unsigned file.
-    if key:
-        return _proof(path, key, audio)
     path = path.with_name(path.name.removesuffix(ATTESTATION))
     if not result_name(project, path) and not attestation.sidecar(path).exists():
         with path.open("rb") as stream:
@@ -202,16 +185,32 @@ def _check(
 
 
 def verify(
-    path: Annotated[Path | None, typer.Argument(help="A result, a checkpoint or a proof.")] = None,
+    path: Annotated[
+        Path | None, typer.Argument(help="A result, a checkpoint, a bundle or a proof.")
+    ] = None,
     allow_poisoned: AllowPoisoned = False,
-    key: CuratorKey = None,
+    key: CuratorKeys = None,
+    quorum: Quorum = None,
+    proof_file: Annotated[
+        Path | None, typer.Option("--proof", help="A proof to hold against a bundle.")
+    ] = None,
     audio: Annotated[Path | None, typer.Option(help="A clip to hold against a proof.")] = None,
+    log: Annotated[
+        Path | None, typer.Option(help="A newer `earmark log export` than a bundle's own.")
+    ] = None,
     configfile: ConfigFiles = None,
     as_json: Json = False,
 ) -> None:
-    """Hash the whole project again, or follow one file back to the approved root."""
+    """Hash the whole project again, or follow one file or bundle back to the approved root."""
     try:
-        outcome = _check(path, key, audio, configfile)
+        # Only --key asks for a proof. Otherwise any proof could stand in for any unsigned file.
+        if path and (key or is_bundle(path)):
+            holder = Holder.with_key_files(key or [], quorum)
+            outcome = _with_keys(path, holder, log, proof_file, audio)
+        elif key or audio or proof_file or log or quorum is not None:
+            raise InputError(_USAGE)
+        else:
+            outcome = _in_project(path, configfile)
     except IntegrityError as error:
         outcome = Outcome(faults=[str(error)])
     if outcome.facts.get("experiment") and allow_poisoned:
@@ -248,6 +247,10 @@ def _grouped(faults: list[str]) -> list[str]:
 
 def prove(
     sample_id: Annotated[str, typer.Argument(metavar="ID", help="A path under dataset.path.")],
+    number: Annotated[
+        int | None,
+        typer.Option("--approval", metavar="N", help="An earlier approval, such as a bundle's."),
+    ] = None,
     output: Output = None,
     configfile: ConfigFiles = None,
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
@@ -259,6 +262,6 @@ def prove(
         project, settings = configured(configfile)
         name = settings.dataset.name
     ledger = Ledger(project)
-    approval = ledger.in_force(name)
+    approval = ledger.in_force(name) if number is None else numbered(ledger, number)
     wanted = unicodedata.normalize("NFC", sample_id).removeprefix("./")
     deliver(proof.prove(ledger.samples(approval), approval, wanted), output)

@@ -72,6 +72,14 @@ def ledger_here() -> Ledger:
     return ledger
 
 
+def numbered(ledger: Ledger, index: int) -> Approval:
+    """The approval with this number in the log."""
+    for approval in ledger.approvals:
+        if approval.index == index:
+            return approval
+    raise InputError(f"There is no approval {index}. `earmark log` lists them.")
+
+
 def describe(approval: Approval) -> dict[str, Any]:
     """An approval as JSON output gives it. `key` is the first of `keys`."""
     names = "index", "time", "dataset", "size", "root", "reason", "covers_groups"
