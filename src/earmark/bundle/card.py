@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 VERDICT, RISK = FINDINGS = "audit/verdict.json", "risk.tsv"
 NOT_MEASURED = "not measured"
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$#]|:(?=//)|(?<![^\W_])_|_(?![^\W_])")  # not dog_bark's _
 
 
 def write(
@@ -102,7 +103,7 @@ def _header(
 
 def _text(value: object) -> str:
     """A user's words, which Markdown then shows as they are, on one line."""
-    return re.sub(r"[\\`*_\[\]<>|&~$#!:@]", r"\\\g<0>", " ".join(str(value).split()))
+    return _MARKUP.sub(r"\\\g<0>", " ".join(str(value).split()))
 
 
 def _interval(row: Mapping[str, Any], name: str) -> Interval | None:
