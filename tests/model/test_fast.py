@@ -10,6 +10,7 @@ import torch
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from earmark.model.fast.frozen import FrozenNetwork
 from earmark.model.fast.network import FastNetwork
 from earmark.model.network import Network
 
@@ -54,17 +55,20 @@ def near_a_kink(plain, batch):
     return False
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(
     channels=st.lists(st.sampled_from([1, 3, 8, 16, 17, 32, 40, 65]), min_size=1, max_size=3),
     clips=st.integers(2, 5),
     extra=st.tuples(st.integers(0, 15), st.integers(0, 15)),
-    training=st.booleans(),
     seed=st.integers(0, 99),
 )
-def test_any_network_and_size_match(channels, clips, extra, training, seed):
-    network, plain = (each.train(training) for each in networks(channels, seed))
+def test_any_network_and_size_match(channels, clips, extra, seed):
+    network, plain = networks(channels, seed)
     batch = torch.randn(clips, 1, *(2 ** len(channels) + more for more in extra))
+    weights = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
+    frozen = FrozenNetwork(weights, mean=2, std=4).logits(4 * batch[:, 0].numpy() + 2)
+    assert_close(torch.from_numpy(frozen), plain.eval()(batch.double()), 2e-5)
+    plain.train()
     assume(not near_a_kink(plain, batch))
     assert_same_step(network, plain, batch, tolerance=1e-3)
 

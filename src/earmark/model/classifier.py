@@ -34,7 +34,15 @@ class Classifier:
                 f"The checkpoint does not fit the network of model.factory '{self._factory}'. "
                 f"Restore the code that it was trained with, or train it again.\n{error}"
             ) from error
-        self._forward = runner(self.network.eval(), self._factory, self._device)
+        self.network.eval()
+        self._frozen = None
+        if self._factory is None and self._device.type == "cpu":
+            from earmark.model.fast.frozen import FrozenNetwork  # A GPU needs no Numba.
+
+            arrays = {name: tensor.numpy() for name, tensor in weights.items()}
+            self._frozen = FrozenNetwork(arrays, self.mean, self.std)
+        else:
+            self._forward = runner(self.network, self._factory, self._device)
 
     @classmethod
     def load(cls, data: bytes, device: str = "cpu") -> Self:
@@ -48,6 +56,9 @@ class Classifier:
         logits = np.empty((len(clips), len(self.classes)), np.float32)
         with isolated(self._device), torch.no_grad():
             for indices in chunks(clips):
+                if self._frozen:
+                    logits[indices] = self._frozen.logits(clips[indices])
+                    continue
                 batch = normalised(read(clips, indices).to(self._device), self.mean, self.std)
                 logits[indices] = self._forward(batch).cpu().numpy()
         return logits

@@ -6,8 +6,8 @@ left. `weights` is [9, channels]. Sums are kept per clip and row, so float32 is 
 
 from typing import Any
 
-from earmark.model.fast.simd import LANES, add_to, inline, kernel, load, splat, zero
 from earmark.model.fast.window import pool, unpool
+from earmark.simd import LANES, add_to, inline, kernel, load, splat, zero
 
 
 @inline
@@ -40,7 +40,7 @@ def forward(images: Any, weights: Any, pooled: Any, sums: Any) -> None:
             for lane in range(0, weights.shape[1], LANES):
                 for column in range((size[1] + 1) // 2):
                     at = clip, row, column, lane
-                    pool(_convolve(images, weights, at), at, size, pooled, sums[clip, row])
+                    pool(_convolve(images, weights, at), at, size, pooled, sums, row)
 
 
 @kernel

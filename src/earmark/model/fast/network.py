@@ -9,14 +9,13 @@ sign of BatchNorm's weight has been moved into the convolution.
 import math
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from earmark.model.fast import direct, winograd
-from earmark.model.fast.simd import LANES, ROWS
 from earmark.model.network import Block, Network
+from earmark.simd import LANES, ROWS
 
 
 class FastNetwork:
@@ -25,7 +24,7 @@ class FastNetwork:
     def __init__(self, network: Network) -> None:
         self._head = network.head
         self._blocks = [(part, _Memory()) for part in network.blocks if isinstance(part, Block)]
-        self._spread = torch.from_numpy(np.kron(winograd.G, winograd.G)).float()
+        self._spread = torch.from_numpy(winograd.SPREAD).float()
 
     def __call__(self, batch: Tensor) -> Tensor:
         values, affine = batch[:, 0], None
@@ -51,15 +50,13 @@ def _affine(norm: nn.BatchNorm2d, sign: Tensor, sums: Tensor, count: int) -> Ten
     """BatchNorm as a scale and a shift, for a convolution that was multiplied by `sign`."""
     assert norm.running_mean is not None and norm.running_var is not None
     assert norm.num_batches_tracked is not None and norm.momentum is not None
-    if norm.training:
-        mean, square = sums / count
-        variance = (square - mean * mean).clamp(min=0)
-        with torch.no_grad():
-            norm.running_mean.lerp_(mean.float() * sign, norm.momentum)
-            norm.running_var.lerp_(variance.float() * (count / (count - 1)), norm.momentum)
-            norm.num_batches_tracked += 1
-    else:
-        mean, variance = norm.running_mean * sign, norm.running_var
+    assert norm.training, "A trained network runs in FrozenNetwork."
+    mean, square = sums / count
+    variance = (square - mean * mean).clamp(min=0)
+    with torch.no_grad():
+        norm.running_mean.lerp_(mean.float() * sign, norm.momentum)
+        norm.running_var.lerp_(variance.float() * (count / (count - 1)), norm.momentum)
+        norm.num_batches_tracked += 1
     scale = norm.weight * sign * (variance + norm.eps).rsqrt()
     return torch.stack([scale, norm.bias - mean * scale]).float()
 
@@ -111,13 +108,8 @@ class _Winograd(torch.autograd.Function):
         tiles = memory("tiles", total if any(ctx.needs_input_grad) else 1, 16, outputs)
         pooled = memory("pooled", clips, height // 2, width // 2, outputs)
         sums = torch.zeros(clips, down, 2, outputs)
-        # The spare row keeps the 36 points from falling into one set of the cache.
-        ctx.work = _arrays(
-            memory("patch", 36, inputs),
-            memory("d_tile", 16, outputs),
-            memory("inputs", 36, winograd.GROUP + 1, inputs),
-            memory("outputs", 36, winograd.GROUP + 1, outputs),
-        )
+        shapes = enumerate(winograd.work_shapes(inputs, outputs))
+        ctx.work = _arrays(*(memory(f"work {number}", *shape) for number, shape in shapes))
         given, results = _arrays(source, affine, weights), _arrays(tiles, pooled, sums)
         winograd.forward(*given, total, *results, ctx.work)
         ctx.save_for_backward(source, affine, weights, tiles)

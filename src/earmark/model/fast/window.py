@@ -6,7 +6,7 @@ the pooled output. A window that hangs over an odd edge counts for BatchNorm but
 
 from typing import Any
 
-from earmark.model.fast.simd import add_to, if_above, inline, load, store, zero
+from earmark.simd import add_to, if_above, inline, load, store, zero
 
 
 @inline
@@ -28,16 +28,17 @@ def _trimmed(window: Any, row: int, column: int, size: Any) -> Any:
 
 
 @inline
-def pool(window: Any, at: Any, size: Any, pooled: Any, sums: Any) -> None:
-    """Store the maximum, and add the values and their squares to sums[0] and sums[1]."""
+def pool(window: Any, at: Any, size: Any, pooled: Any, sums: Any, band: int) -> None:
+    """Store the maximum, and add the values and their squares to sums[clip, band], if given."""
     clip, row, column, lane = at
     if row < pooled.shape[1] and column < pooled.shape[2]:
         a, b, c, d = window
         store(maximum(maximum(a, b), maximum(c, d)), pooled, clip, row, column, lane)
     else:
         a, b, c, d = _trimmed(window, row, column, size)
-    add_to(a + b + c + d, sums, 0, lane)
-    add_to(a * a + b * b + c * c + d * d, sums, 1, lane)
+    if sums is not None:
+        add_to(a + b + c + d, sums, clip, band, 0, lane)
+        add_to(a * a + b * b + c * c + d * d, sums, clip, band, 1, lane)
 
 
 @inline

@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from earmark.model.fast.simd import (
+from earmark.model.fast.window import maximum, pool, unpool
+from earmark.simd import (
     LANES,
     add_to,
     if_above,
@@ -25,7 +26,6 @@ from earmark.model.fast.simd import (
     store,
     zero,
 )
-from earmark.model.fast.window import maximum, pool, unpool
 
 GROUP = 16
 """Tiles go through all steps in groups of this many, which stay in the cache."""
@@ -35,6 +35,7 @@ _P, _Q = 0.5**0.5, 2**0.5
 _POWERS = np.vander([0, _P, -_P, _Q, -_Q], 4, increasing=True)
 A = np.vstack([_POWERS, [0, 0, 0, 1]])
 G = np.vstack([_POWERS[:, :3] / [[1], [-1.5], [-1.5], [6], [6]], [0, 0, 1]])
+SPREAD = np.kron(G, G)  # from a filter's 9 taps to its 36 points
 B = np.array([
     [1, 0, -2.5, 0, 1, 0],
     [0, -2 * _P, -2, _P, 1, 0],
@@ -44,6 +45,12 @@ B = np.array([
     [0, 1, 0, -2.5, 0, 1],
 ]).T  # fmt: skip
 _from_patch, _to_patch, _from_tile, _to_tile = map(sandwich, (B.T, B, A, A.T))
+
+
+def work_shapes(inputs: int, outputs: int) -> list[tuple[int, ...]]:
+    """The scratch arrays that both kernels take as `work`."""
+    # The spare row keeps the 36 points from falling into one set of the cache.
+    return [(36, inputs), (16, outputs), (36, GROUP + 1, inputs), (36, GROUP + 1, outputs)]
 
 
 @inline
@@ -140,7 +147,7 @@ def forward(
                 for i in range(2):
                     for j in range(2):
                         at = clip, 2 * row + i, 2 * column + j, lane
-                        pool(_window(tile, 8 * i + 2 * j, lane), at, size, pooled, sums[clip, row])
+                        pool(_window(tile, 8 * i + 2 * j, lane), at, size, pooled, sums, row)
 
 
 @kernel

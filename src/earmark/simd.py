@@ -1,12 +1,13 @@
-"""Vectors of 16 floats for Numba, which has no such type. LLVM maps them onto any CPU.
+"""Vectors for Numba, which has no such type. LLVM maps them onto any CPU.
 
-Nothing here checks bounds. Arrays are float32, and a vector lies along the last axis, which is
-contiguous and a whole number of vectors long.
+A vector is 16 float32s, or 4 float64s if it is read from an array of those. Nothing here checks
+bounds. A vector lies along the last axis, which is contiguous and a whole number of vectors long.
 """
 
 # mypy: allow-untyped-calls
 
 import hashlib
+import math
 import operator
 from collections.abc import Callable
 from functools import partial, reduce
@@ -15,17 +16,22 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, registry, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
 
 LANES = 16
+DOUBLES = 4
 ROWS = 8
 """`multiply` works on this many rows at once."""
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_OF_DOUBLES = ir.VectorType(ir.DoubleType(), DOUBLES)
 _FUSE = ("contract",)  # Allows fused multiply-adds, and no reordering.
 _TARGET = registry.cpu_target.target_context.codegen().magic_tuple()
+registry.cpu_target.target_context.refresh()  # Otherwise each forked job does, at its first call.
 # Kernels allocate nothing, so they need no reference counts on their array views.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -39,23 +45,35 @@ def inline(function: Callable[..., Any]) -> Any:
 def kernel(function: Callable[..., None]) -> Any:
     """Compile on first call, and keep the result on disk."""
     # Numba would miss a change in another file, and lets unlike CPUs race for one cache entry.
-    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
+    beside = sorted(Path(function.__code__.co_filename).parent.glob("*.py"))
+    sources = [path.read_bytes() for path in (Path(__file__), *beside)]
     function.__qualname__ += hashlib.sha256(repr((sources, _TARGET)).encode()).hexdigest()[:12]
-    return numba.njit(cache=True, **_OPTIONS)(function)
+    return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+
+
+def aligned_zeros(*shape: int, dtype: Any = np.float32) -> NDArray[Any]:
+    """An array that starts on a line of the cache, so that no vector in it lies across two."""
+    room = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
+    return np.ndarray(shape, dtype, room, -room.ctypes.data % 64)
 
 
 class Vector(types.Type):
     pass
 
 
-vector = Vector("Vector")
-register_model(Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+vector, doubles = Vector("Vector"), Vector("Doubles")
+_FORMS = {vector: _VECTOR, doubles: _OF_DOUBLES}
+register_model(Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FORMS[kind]))
 
 for _operator, _name in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul")):
-    type_callable(_operator)(lambda _: lambda a, b: vector if a == b == vector else None)
+    type_callable(_operator)(lambda _: lambda a, b: a if a == b and a in _FORMS else None)
     lower_builtin(_operator, Vector, Vector)(
         lambda _, builder, __, pair, name=_name: getattr(builder, name)(*pair, flags=_FUSE)
     )
+
+
+def _vector_of(array: Any) -> Vector:
+    return doubles if array.dtype == types.float64 else vector
 
 
 class _Array:
@@ -63,7 +81,7 @@ class _Array:
 
     def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
         array = context.make_array(kind)(context, builder, value)
-        self.builder = builder
+        self.builder, self.form = builder, _FORMS[_vector_of(kind)]
         self.shape = cgutils.unpack_tuple(builder, array.shape)
         self.pointer = partial(cgutils.get_item_pointer, context, builder, kind, array)
 
@@ -74,11 +92,14 @@ class _Array:
         self.builder.store(value, self._address(index), align=4)
 
     def _address(self, index: Any) -> Any:
-        return self.builder.bitcast(self.pointer(index), _VECTOR.as_pointer())
+        return self.builder.bitcast(self.pointer(index), self.form.as_pointer())
 
 
-def _operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Turn `emit(builder, *arguments)`, which writes LLVM instructions, into a Numba function."""
+def _operation(result: Any = None) -> Callable[[Callable[..., Any]], Any]:
+    """Turn `emit(builder, *arguments)`, which writes LLVM instructions, into a Numba function.
+
+    With no `result`, it returns a vector of the array that is its first argument.
+    """
 
     def wrap(emit: Callable[..., Any]) -> Any:
         def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
@@ -90,7 +111,7 @@ def _operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
             return emit(builder, *arguments) or context.get_dummy_value()
 
         def typed(_: Any, *kinds: Any) -> Any:
-            return result(types.StarArgTuple.from_types(kinds)), generate
+            return (result or _vector_of(kinds[0]))(types.StarArgTuple.from_types(kinds)), generate
 
         return intrinsic(typed)
 
@@ -101,9 +122,9 @@ def _integer(value: int) -> Any:
     return cgutils.intp_t(value)
 
 
-def _broadcast(builder: Any, scalar: Any) -> Any:
-    first = builder.insert_element(_VECTOR(None), scalar, _integer(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+def _broadcast(builder: Any, scalar: Any, form: Any = _VECTOR) -> Any:
+    first = builder.insert_element(form(None), scalar, _integer(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), form.count)(None))
 
 
 @_operation(vector)
@@ -111,13 +132,13 @@ def zero(builder: Any) -> Any:
     return _VECTOR(None)
 
 
-@_operation(vector)
+@_operation()
 def splat(builder: Any, array: _Array, *index: Any) -> Any:
     """One element of the array, in every lane."""
-    return _broadcast(builder, builder.load(array.pointer(index)))
+    return _broadcast(builder, builder.load(array.pointer(index)), array.form)
 
 
-@_operation(vector)
+@_operation()
 def load(builder: Any, array: _Array, *index: Any) -> Any:
     return array.load(*index)
 
