@@ -9,7 +9,7 @@ from torchaudio import functional, transforms
 
 from earmark.errors import InputError
 from earmark.features.logmel import LogMel
-from earmark.features.resample import resample
+from earmark.features.resample import resample, resample_stream
 from earmark.settings import Features
 
 
@@ -75,3 +75,26 @@ def test_awkward_rates_keep_a_tone_in_tune_and_in_time(rate):
     np.testing.assert_allclose(
         resample(tone(rate), rate, 16000)[200:-200], tone(16000)[200:-200], atol=0.005
     )
+
+
+@given(
+    n_fft=st.sampled_from([64, 128, 256, 601, 2048]),
+    filled=st.floats(0.2, 1),
+    hop_ms=st.sampled_from([1, 7, 50]),
+    length=st.integers(1, 9000),
+)
+def test_the_compiled_transform_gives_the_same_bytes(n_fft, filled, hop_ms, length):
+    sizes = {"n_fft": n_fft, "window_ms": filled * n_fft / 8, "hop_ms": hop_ms}
+    features = Features(sample_rate=8000, mels=16, fmin=300, fmax=4000, **sizes)
+    wave = noise(length) * np.geomspace(1e-7, 1e3, length)
+    assert LogMel(features, compiled=True)(wave).tobytes() == LogMel(features)(wave).tobytes()
+
+
+@given(
+    rate=st.sampled_from([100, 8000, 16000, 44100, 44101, 48000]),
+    cuts=st.lists(st.integers(0, 2000), max_size=6),
+)
+def test_resampling_in_blocks_changes_nothing(rate, cuts):
+    wave = noise(2000)
+    parts = resample_stream(np.split(wave, sorted(cuts)), rate, 16000)
+    np.testing.assert_allclose(np.concatenate(list(parts)), resample(wave, rate, 16000), atol=1e-12)

@@ -6,7 +6,7 @@ import os
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,15 +23,18 @@ from earmark.progress import Progress
 from earmark.settings import Settings
 from earmark.trust.store import Store
 
+_WORTH_COMPILING = 4000  # seconds of new clips, from which loading Numba pays
+
 
 def code_digest() -> str:
     """Of all the code between a file's bytes and its features."""
     return code.digest(__name__)
 
 
-def extractor(settings: Settings) -> Extractor:
+def extractor(settings: Settings, compiled: bool = False) -> Extractor:
     """What turns a file's bytes into features, under these settings."""
-    return Extractor(settings.features, settings.dataset.seconds, settings.dataset.kind == "arrays")
+    dataset = settings.dataset
+    return Extractor(settings.features, dataset.seconds, dataset.kind == "arrays", compiled)
 
 
 def probe(extract: Extractor) -> str:
@@ -80,13 +83,9 @@ class _Reader:
     """Reads batches of clips. Clips whose keys are in `skip` are only hashed."""
 
     sources: Mapping[str, Source]
-    settings: Settings
+    extract: Extractor
     store: Store | None
     hashed: Mapping[str, str]  # the hashes that files must still have, by clip id
-
-    @cached_property
-    def extract(self) -> Extractor:
-        return extractor(self.settings)
 
     def read(self, batch: Sequence[str], skip: Container[str]) -> Built:
         found, arrays = Built(), dict[str, NDArray[Any]]()
@@ -102,13 +101,12 @@ class _Reader:
     def _files(
         self, batch: Sequence[str], skip: Container[str], found: Built
     ) -> Iterator[tuple[str, NDArray[Any]]]:
-        extract = self.extract  # Bad feature settings are no one clip's problem.
         for name in batch:
             try:
                 data = read_clip(self.sources[name].path, name, self.hashed.get(name))
                 key = found.keys[name] = found.audio[name] = files.sha256(data)
                 if key not in skip:
-                    yield key, extract(data, name)
+                    yield key, self.extract(data, name)
             except InputError as error:
                 found.problems.append(str(error))
 
@@ -163,7 +161,11 @@ def update(
     written.
     """
     built, progress = Built(), Progress("clips read:", len(sources))
-    reader = _Reader(sources, settings, store, built.audio)
+    held = {key for shard in known for key in shard.audio}
+    compiled = (len(sources) - len(held)) * settings.dataset.seconds > _WORTH_COMPILING
+    reader = _Reader(sources, extractor(settings, compiled), store, built.audio)
+    if compiled:
+        probe(reader.extract)  # This loads the kernel once, for all the workers.
 
     def gather(batches: list[list[str]], skip: Container[str]) -> None:
         for found in parallel.in_processes(partial(reader.read, skip=skip), batches, workers):
@@ -173,7 +175,7 @@ def update(
             built.problems += found.problems
             progress.reach(len(built.audio))
 
-    gather(_batches(sources), skip={key for shard in known for key in shard.audio})
+    gather(_batches(sources), skip=held)
 
     with_key, rebuilds = {key: name for name, key in built.keys.items()}, []
     wanted = [shard for shard in known if not with_key.keys().isdisjoint(shard.audio)]

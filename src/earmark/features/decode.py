@@ -2,7 +2,6 @@
 
 import io
 import math
-from contextlib import closing
 from tokenize import TokenError
 from typing import Any
 
@@ -11,8 +10,9 @@ import soundfile
 from numpy.typing import NDArray
 
 from earmark.errors import InputError
-from earmark.features.headers import RECOPY, require_content
-from earmark.features.sound import Sndfile, Sound, open_sound
+from earmark.features.content import Content
+from earmark.features.headers import RECOPY, no_samples, require_content
+from earmark.features.sound import Sndfile, Sound, opened
 
 MAX_BYTES = 256 * 2**20
 MAX_SECONDS = 600
@@ -29,13 +29,26 @@ Wave = NDArray[np.float64]
 def audio(data: bytes, name: str) -> tuple[Wave, int]:
     """A whole clip as `mono` gives it, and its sample rate."""
     _check_size(data, name)
-    with closing(open_sound(data, name, trust_guess=True)) as sound:
-        samples = _read_all(sound, name)
+    samples, rate = _read(data, name, math.inf)
+    assert samples is not None
+    return mono(samples, name), rate
+
+
+def brief(content: Content, name: str, seconds: float) -> tuple[Wave, int] | None:
+    """As `audio`, or None for a file that lasts over `seconds`."""
+    samples, rate = _read(content, name, seconds)
+    return None if samples is None else (mono(samples, name), rate)
+
+
+def _read(content: Content, name: str, seconds: float) -> tuple[NDArray[Any] | None, int]:
+    with opened(content, name, trust_guess=True) as sound:
+        samples = _read_all(sound, name, seconds)
         early = isinstance(sound, Sndfile) and sound.stopped_early()
-    if early:
-        with closing(open_sound(data, name)) as sound:
-            samples = _read_all(sound, name)
-    return mono(samples, name), sound.rate
+        guessed = isinstance(sound, Sndfile) and sound.guesses_length
+    if early or (guessed and samples is None):
+        with opened(content, name) as sound:
+            samples = _read_all(sound, name, seconds)
+    return samples, sound.rate
 
 
 def mono(samples: NDArray[Any], name: str) -> Wave:
@@ -43,17 +56,17 @@ def mono(samples: NDArray[Any], name: str) -> Wave:
     integers = samples.dtype == np.int16
     if not integers:
         _check_values(samples, name)
-    wave, count = samples[:, 0].astype(np.float64), samples.shape[1]
-    if count > 1:
-        powers = [_power(wave)]
-        for channel in samples.T[1:]:
-            channel = channel.astype(np.float64)
-            powers.append(_power(channel))
-            wave += channel
-        if _power(wave) < _CANCELLED * sum(powers):
+    channels, count = samples.astype(np.float64, order="C").T, samples.shape[1]
+    wave: Wave = channels[0] if count == 1 else channels[0] + channels[1]
+    for channel in channels[2:]:
+        wave += channel
+    # The energy of all samples is quick to find, and no less than the channels' power.
+    if count > 1 and (power := _power(wave)) < _CANCELLED * np.vdot(channels.T, channels.T):
+        powers = [_power(channel.copy()) for channel in channels]
+        if power < _CANCELLED * sum(powers):
             # The first that is about the loudest, so that rounding never decides between twins.
-            loudest = next(at for at, power in enumerate(powers) if power > 0.9 * max(powers))
-            wave, count = samples[:, loudest].astype(np.float64), 1
+            loudest = next(at for at, each in enumerate(powers) if each > 0.9 * max(powers))
+            wave, count = channels[loudest].copy(), 1
     wave *= 1 / (count * (32768 if integers else 1))
     return wave
 
@@ -79,12 +92,17 @@ def _most_frames(rate: int, channels: int) -> int:
     return min(MAX_SECONDS * rate, MAX_SAMPLES // channels)
 
 
-def _read_all(sound: Sound, name: str) -> NDArray[Any]:
+def _read_all(sound: Sound, name: str, seconds: float) -> NDArray[Any] | None:
+    wanted = seconds * sound.rate
+    if (sound.frames or 0) > wanted:
+        return None
     require_length(sound.frames or 0, sound.rate, sound.channels, name)
-    samples = sound.read(_most_frames(sound.rate, sound.channels) + 1)
+    samples = sound.read(int(min(wanted, _most_frames(sound.rate, sound.channels))) + 1)
+    if len(samples) > wanted:
+        return None
     require_length(len(samples), sound.rate, sound.channels, name)
     if not len(samples):
-        raise InputError(f"{name}: the file holds no samples. {RECOPY}")
+        raise no_samples(name)
     return samples
 
 

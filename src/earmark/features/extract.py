@@ -14,11 +14,14 @@ from earmark.settings import Features
 
 
 class Extractor:
-    """The result depends on the bytes and the settings alone. Use one to a process or thread."""
+    """The result depends on the bytes and the settings alone. `compiled` is as in `LogMel`."""
 
-    def __init__(self, features: Features, seconds: float, arrays: bool = False) -> None:
+    def __init__(
+        self, features: Features, seconds: float, arrays: bool = False, compiled: bool = False
+    ) -> None:
         self.features, self.seconds, self.arrays = features, seconds, arrays
-        self._logmel = LogMel(features)
+        self._logmel = LogMel(features, compiled and not arrays)
+        self.hop = self._logmel.hop
 
     def __call__(self, data: bytes, name: str) -> NDArray[Any]:
         """float16 log-mel of audio, or float32 of a .npy file. `name` is for error messages."""
@@ -35,8 +38,9 @@ class Extractor:
         new_rate = self.features.sample_rate
         length = round(self.seconds * new_rate)
         # Cutting first keeps the resampler's work independent of the clip's length.
-        wave = _loudest(wave, math.ceil(length * rate / new_rate), step=math.ceil(rate / 100))
-        wave = resample(wave, rate, new_rate)[:length]
+        needed = math.ceil(length * rate / new_rate)
+        start = loudest_start(wave, needed, step=math.ceil(rate / 100))
+        wave = resample(wave[start : start + needed], rate, new_rate)[:length]
         return wave if len(wave) == length else np.pad(wave, (0, length - len(wave)))
 
     def spectrogram(self, wave: Wave) -> NDArray[np.float16]:
@@ -44,15 +48,15 @@ class Extractor:
         return self._logmel(wave)
 
 
-def _loudest(wave: Wave, length: int, step: int) -> Wave:
-    """The loudest `length` samples that start on a multiple of `step`; the first, if tied.
+def loudest_start(wave: Wave, length: int, step: int) -> int:
+    """The multiple of `step` at which the loudest `length` samples start; the first, if tied.
 
     Energy counts most in the middle. Otherwise every window that holds a short event would be
     about as loud, and the event would end up anywhere, even at the very edge.
     """
     starts = (len(wave) - length) // step + 1
     if starts <= 1:
-        return wave[:length]
+        return 0
     blocks = wave[: len(wave) // step * step].reshape(-1, step)
     energy = np.einsum("ij,ij->i", blocks, blocks)
     # Two moving sums make a triangle. They add in a fixed order, where BLAS would not.
@@ -60,5 +64,4 @@ def _loudest(wave: Wave, length: int, step: int) -> Wave:
     for width in ((span + 1) // 2, span // 2 + 1):
         total = np.concatenate(([0], np.cumsum(energy)))
         energy = total[width:] - total[:-width]
-    start = step * int(energy[:starts].argmax())
-    return wave[start : start + length]
+    return step * int(energy[:starts].argmax())

@@ -48,7 +48,7 @@ class Ffmpeg:
         with self._reporting():
             self._rest = next(self._blocks, np.zeros((0, 1)))
         if not self.rate:
-            raise InputError(f"{name}: the file holds no samples. {headers.RECOPY}")
+            raise headers.no_samples(name)
 
     def read(self, count: int) -> NDArray[Any]:
         parts, held = [self._rest], len(self._rest)

@@ -28,6 +28,11 @@ def damaged(name: str) -> InputError:
     return InputError(f"{name}: the audio is truncated or damaged. {RECOPY}")
 
 
+def no_samples(name: str) -> InputError:
+    """The error for a header with no audio after it."""
+    return InputError(f"{name}: the file holds no samples. {RECOPY}")
+
+
 def require_content(content: Content, name: str) -> None:
     """Refuse an empty file, and the pointer that Git LFS leaves in place of a file."""
     if not len(content):

@@ -3,7 +3,6 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +13,7 @@ from earmark.errors import InputError
 from earmark.features import decode, headers
 from earmark.features.content import OnDisk
 from earmark.features.decode import Wave
-from earmark.features.sound import Sndfile, Sound, open_sound
+from earmark.features.sound import Sndfile, Sound, opened
 from earmark.tsv import decimal_text
 
 _BLOCK = 2**16  # frames
@@ -62,12 +61,12 @@ class Recording:
 
     def header(self) -> Header:
         """The length and the format. Only a file that does not state its length is read through."""
-        with self._open() as sound:
+        with opened(self._content, self._name) as sound:
             return Header(sound.seconds(), sound.rate, sound.channels)
 
     def seeks(self) -> bool:
         """Whether one segment can be cut out without decoding all that comes before it."""
-        with self._open() as sound:
+        with opened(self._content, self._name) as sound:
             return isinstance(sound, Sndfile) and sound.seeks
 
     def cut(self, spans: Iterable[Span], seconds: float) -> Iterator[tuple[Span, Wave, int]]:
@@ -75,7 +74,7 @@ class Recording:
 
         A span's samples do not depend on the other spans. `seconds` is the length of a point.
         """
-        with self._open() as sound:
+        with opened(self._content, self._name) as sound:
             window = _Window(sound)
             for span in sorted(spans, key=lambda span: span.heard(seconds)):
                 name, heard = f"{self._name}{span}", span.heard(seconds)
@@ -87,14 +86,6 @@ class Recording:
                 if not len(samples) or (first + len(samples)) / sound.rate < span.end - _SHORTFALL:
                     raise InputError(f"{name}: the recording ends before that. {headers.RECOPY}")
                 yield span, decode.mono(samples, name), sound.rate
-
-    @contextmanager
-    def _open(self) -> Iterator[Sound]:
-        try:
-            with closing(open_sound(self._content, self._name)) as sound:
-                yield sound
-        finally:  # A changed file is the real cause of whatever the decoder made of it.
-            self._content.check()
 
 
 class _Window:

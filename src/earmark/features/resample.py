@@ -6,10 +6,10 @@ awkward the ratio is: 44,101 Hz needs no 44,101 × 16,000 kernel.
 """
 
 import math
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 _CROSSINGS = 6
@@ -21,16 +21,48 @@ def resample(wave: NDArray[np.float64], rate: int, new_rate: int) -> NDArray[np.
     """`wave` at `new_rate`, taking it to be silent beyond both ends."""
     if rate == new_rate:
         return wave
-    inputs, outputs, reach, bands = _filters(rate, new_rate)
-    length = -(-len(wave) * new_rate // rate)
+    return _last_periods([np.zeros(_filters(rate, new_rate)[2]), wave], rate, new_rate)
+
+
+def resample_stream(
+    blocks: Iterable[NDArray[np.float64]], rate: int, new_rate: int
+) -> Iterator[NDArray[np.float64]]:
+    """What `resample` gives for all the blocks joined, a part at a time."""
+    if rate == new_rate:
+        yield from blocks
+        return
+    inputs, _, reach, _ = _filters(rate, new_rate)
+    held = np.zeros(reach)
+    for block in blocks:
+        held = np.concatenate([held, block])
+        if (periods := (len(held) - 2 * reach) // inputs) > 0:
+            yield _periods(held, periods, rate, new_rate)
+            held = held[periods * inputs :]
+    yield _last_periods([held], rate, new_rate)
+
+
+def _last_periods(
+    parts: list[NDArray[np.float64]], rate: int, new_rate: int
+) -> NDArray[np.float64]:
+    """The outputs for `parts`, which start a reach before the first and are followed by silence."""
+    inputs, outputs, reach, _ = _filters(rate, new_rate)
+    count = sum(map(len, parts)) - reach
+    length = -(-count * new_rate // rate)
     periods = -(-length // outputs)
-    padded = np.zeros(periods * inputs + 2 * reach)
-    padded[reach : reach + len(wave)] = wave
-    rows = sliding_window_view(padded, inputs + 2 * reach)[::inputs]
+    padded = np.concatenate([*parts, np.zeros(periods * inputs + reach - count)])
+    return _periods(padded, periods, rate, new_rate)[:length]
+
+
+def _periods(
+    padded: NDArray[np.float64], periods: int, rate: int, new_rate: int
+) -> NDArray[np.float64]:
+    inputs, outputs, reach, bands = _filters(rate, new_rate)
+    step = padded.itemsize
+    rows = np.ndarray((periods, inputs + 2 * reach), padded.dtype, padded, 0, (inputs * step, step))
     result = np.empty((periods, outputs))
     for sources, targets, weights in bands:
         np.matmul(rows[:, sources], weights, out=result[:, targets])
-    return result.ravel()[:length]
+    return result.ravel()
 
 
 @lru_cache(maxsize=8)

@@ -1,6 +1,8 @@
 """An open audio file that gives its frames in order. libsndfile reads it if it can, else FFmpeg."""
 
 import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from typing import Any, Protocol
 
 import soundfile
@@ -8,7 +10,7 @@ from numpy.typing import NDArray
 
 from earmark.errors import InputError
 from earmark.features import headers
-from earmark.features.content import Content, Stream
+from earmark.features.content import Content, OnDisk, Stream
 
 MAX_RATE = 768_000
 
@@ -96,11 +98,21 @@ class Sndfile:
         self._file.close()
 
 
-def open_sound(content: Content, name: str, trust_guess: bool = False) -> Sound:
-    """Check the container and choose its decoder. The caller closes the result.
+@contextmanager
+def opened(content: Content, name: str, trust_guess: bool = False) -> Iterator[Sound]:
+    """Check the container, and choose its decoder.
 
     FFmpeg also takes an MP3 that does not state its length, unless `trust_guess` is set.
     """
+    try:
+        with closing(_open(content, name, trust_guess)) as sound:
+            yield sound
+    finally:
+        if isinstance(content, OnDisk):
+            content.check()  # A changed file is the real cause of whatever the decoder made of it.
+
+
+def _open(content: Content, name: str, trust_guess: bool) -> Sound:
     patches = headers.inspect(content, name)
     sound: Sound
     try:
