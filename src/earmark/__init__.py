@@ -12,9 +12,16 @@ __all__ = ["EarmarkError", "InputError", "IntegrityError", "RootMismatchError", 
 
 
 def load(
-    split: str, project: Path | str = ".", configfile: Path | str | None = None
+    split: str,
+    project: Path | str = ".",
+    configfile: Path | str | None = None,
+    *,
+    waveform: bool = False,
 ) -> "ApprovedDataset":
-    """A torch Dataset of the approved "train", "val" or "test" split, or an `IntegrityError`."""
+    """A torch Dataset of the approved "train", "val" or "test" split, or an `IntegrityError`.
+
+    Its items hold log-mel features or, with `waveform`, the audio that those were computed from.
+    """
     from earmark.api import ApprovedDataset  # Only this needs torch.
 
-    return ApprovedDataset(split, project, configfile)
+    return ApprovedDataset(split, project, configfile, waveform=waveform)

@@ -9,7 +9,9 @@ from torch.utils.data import Dataset
 from earmark import code, config, files, parallel
 from earmark.corpus import source
 from earmark.dataset.policy import approve_first_use, usable_data
+from earmark.dataset.waveforms import Waveforms
 from earmark.errors import InputError, nearest
+from earmark.features import build
 from earmark.features.bank import Bank
 from earmark.progress import log
 from earmark.project import Project
@@ -20,14 +22,22 @@ from earmark.trust.store import Store
 
 
 class ApprovedDataset(Dataset[tuple[torch.Tensor, int]]):
-    """One split of a project's approved data. Items are float32 [1, height, width] and a class.
+    """One split of a project's approved data. An item is a float32 tensor and a class's index.
+
+    The tensor is the features, [1, height, width], or with `waveform` the mono samples that they
+    were computed from, [samples] at `sample_rate`.
 
     Making one hashes the dataset and checks its root, and each item is hashed again as it is read.
     Either raises `IntegrityError` if the data is not what was approved.
     """
 
     def __init__(
-        self, split: str, project: Path | str = ".", configfile: Path | str | None = None
+        self,
+        split: str,
+        project: Path | str = ".",
+        configfile: Path | str | None = None,
+        *,
+        waveform: bool = False,
     ) -> None:
         if split not in manifest.SPLITS:
             raise InputError(f"There is no split '{split}'. {nearest(split, manifest.SPLITS)}")
@@ -35,6 +45,8 @@ class ApprovedDataset(Dataset[tuple[torch.Tensor, int]]):
         settings = config.for_command(
             self._project, [self._project.root / configfile] if configfile else []
         )
+        if waveform and settings.dataset.kind == "arrays":
+            raise InputError("This dataset holds arrays, and no waveforms. Drop waveform=True.")
         self._project = self._project.holding(settings.dataset)
         source.provide(self._project, settings.dataset)
         ledger = Ledger(self._project)
@@ -52,11 +64,21 @@ class ApprovedDataset(Dataset[tuple[torch.Tensor, int]]):
         self.classes = manifest.classes(found.samples)
         self.ids = [sample.id for sample in self._samples]
         self.targets = [self.classes.index(sample.label) for sample in self._samples]
+        self.sample_rate = settings.features.sample_rate
+        self._waveforms = None
+        if waveform:
+            ids, folder = set(self.ids), source.folder(self._project, settings.dataset)
+            listed = {c.id: {"file": c.file} for c in found.listing.clips if c.id in ids}
+            self._waveforms = Waveforms(folder, build.extractor(settings), listed)
+            self._waveforms.prepare(self._samples)
 
     def __len__(self) -> int:
         return len(self._samples)
 
     def __getitem__(self, index: int) -> tuple[torch.Tensor, int]:
+        if self._waveforms:
+            wave = self._waveforms.read(self._samples[index]).astype(np.float32)
+            return torch.from_numpy(wave), self.targets[index]
         features = self._bank.read(self._samples[index]).astype(np.float32)
         return torch.from_numpy(features)[None], self.targets[index]
 
