@@ -2,12 +2,15 @@
 
 import os
 import signal
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from itertools import islice
+from typing import Any, Protocol, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+_AHEAD = 64  # items for each worker process, so that one slow item holds up no other
 _inherited: list[Callable[[Any], Any]] = []  # in a worker process, its one function
 
 
@@ -25,7 +28,28 @@ def in_threads(work: Callable[[T], R], items: Sequence[T], workers: int) -> list
         return [result for batch in done for result in batch]
 
 
-def in_processes(work: Callable[[T], R], items: Sequence[T], workers: int) -> Iterator[R]:
+def streamed(work: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[R]:
+    """For work that releases the GIL, on items so large that only a few may be held at once."""
+    with ThreadPoolExecutor(workers) as pool:
+        pending: deque[Future[R]] = deque()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > workers:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+
+
+class Watcher(Protocol):
+    """What shows the progress of long work, and can tell the workers to give it up."""
+
+    def draw(self) -> None: ...
+
+    def abandon(self) -> None: ...
+
+
+def in_processes(
+    work: Callable[[T], R], items: Sequence[T], workers: int, watcher: Watcher | None = None
+) -> Iterator[R]:
     """For work that holds the GIL. Workers are forked, so `work` may be a closure."""
     if min(workers, len(items)) <= 1:
         yield from map(work, items)
@@ -33,10 +57,24 @@ def in_processes(work: Callable[[T], R], items: Sequence[T], workers: int) -> It
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
-    with ProcessPoolExecutor(
-        min(workers, len(items)), get_context("fork"), _adopt, (work,)
-    ) as pool:
-        yield from pool.map(_call, items)
+    pool = ProcessPoolExecutor(min(workers, len(items)), get_context("fork"), _adopt, (work,))
+    waiting, pending = iter(items), deque[Future[R]]()
+    try:
+        # Few results wait for a slow reader, so memory does not grow with the number of items.
+        while True:
+            room = _AHEAD * workers - len(pending)
+            pending.extend(pool.submit(_call, item) for item in islice(waiting, room))
+            if not pending:
+                return
+            while watcher and not wait([pending[0]], timeout=0.1).done:
+                watcher.draw()
+            yield pending.popleft().result()
+    except BaseException:
+        if watcher:
+            watcher.abandon()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _adopt(work: Callable[[Any], Any]) -> None:

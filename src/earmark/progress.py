@@ -1,7 +1,11 @@
-"""Progress on long steps, as log lines: they read as well in a file or beside other jobs."""
+"""Progress on long steps. Log lines read as well in a file or beside other jobs; a bar does not."""
 
 import logging
+import os
+import sys
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 log = logging.getLogger("earmark")
 
@@ -22,3 +26,64 @@ class Progress:
         if time.monotonic() - self._spoke >= self._every:
             self._spoke = time.monotonic()
             log.info(f"{self._what} {self._done:,} of {self._total:,}{detail}")
+
+
+class Bar:
+    """A bar on a terminal, and log lines elsewhere. Forked workers advance it, and its maker draws.
+
+    It shows nothing for work that takes under a second.
+    """
+
+    def __init__(self, what: str, total: int) -> None:
+        from multiprocessing import get_context
+
+        self._what, self._total, self._maker = what, max(total, 1), os.getpid()
+        self._done = get_context("fork").Value("q", 0)
+        self._abandoned = get_context("fork").RawValue("b", False)
+        self._started, self._due, self._shown = time.monotonic(), 1.0, False
+        self._lines = None if sys.stderr.isatty() else Progress(what, 100, every=30)
+
+    @contextmanager
+    def part(self, size: int) -> Iterator[Callable[[float], None]]:
+        """Work that counts for `size` when it ends. Until then, report the share that is done."""
+        counted = 0
+
+        def reached(share: float) -> None:
+            nonlocal counted
+            if self._abandoned.value:
+                raise InterruptedError
+            step = int(size * min(share, 1)) - counted
+            counted += step
+            with self._done.get_lock():
+                self._done.value += step
+            if os.getpid() == self._maker:
+                self.draw()
+
+        yield reached
+        reached(1)
+
+    def draw(self) -> None:
+        """Show how far all workers have come, unless that was just shown."""
+        done, elapsed = self._done.value, time.monotonic() - self._started
+        if self._lines:
+            self._lines.reach(100 * done // self._total, " percent")
+        elif elapsed >= self._due:
+            from tqdm import tqdm
+
+            form = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left"
+            width = min(os.get_terminal_size(sys.stderr.fileno()).columns or 80, 100) - 1
+            text = tqdm.format_meter(done, self._total, elapsed, width, self._what, bar_format=form)
+            print(f"\r{text}", end="", file=sys.stderr, flush=True)
+            self._due, self._shown = elapsed + 0.2, True
+
+    def clear(self) -> None:
+        """Make way for other text. The next `draw` brings the bar back."""
+        if self._shown:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+            self._shown = False
+
+    close = clear
+
+    def abandon(self) -> None:
+        """Make each worker raise at its next report."""
+        self._abandoned.value = True

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from safetensors import numpy as safetensors
 
+from earmark.audit.outline import Outline
 from earmark.audit.trigger import TriggerDetector
 from earmark.errors import InputError
 from earmark.features import shards
@@ -27,6 +28,7 @@ def fit(
 
     def compute() -> bytes:
         arrays = TriggerDetector.fit(select(splits[0]), select(splits[1])).to_arrays()
+        arrays["outline"] = np.array(Outline.of(select(splits[0])))
         ordered = {name: np.array(each, order="C") for name, each in arrays.items()}
         return safetensors.save(ordered, {"earmark": "detector 1"})
 
@@ -38,15 +40,20 @@ def load(data: bytes) -> TriggerDetector:
     return TriggerDetector.from_arrays(safetensors.load(data))
 
 
-def for_approval(ledger: Ledger, approval: Approval) -> TriggerDetector:
-    """The signed detector of an approval's data or, failing that, one fitted to its features."""
+def outline(data: bytes) -> Outline:
+    """The outline of the training clips, in a file that `fit` wrote."""
+    return Outline(*map(float, safetensors.load(data).get("outline", ())))
+
+
+def for_approval(ledger: Ledger, approval: Approval) -> bytes:
+    """The signed detector file of an approval's data, or else one fitted to its features."""
     store = Store(ledger.project.store)
     for signed in archive.find(ledger, approval.root, [FILE]):
-        return load(signed.data)
+        return signed.data
     for gate in archive.find(ledger, approval.root, ["dataset/gate.json"]):
         if index := store.get(gate.attestation.inputs["dataset/shards.json"]):
             bank = Bank(store, shards.load_index(index))
-            return load(fit(Memo(store, ledger), ledger.samples(approval), bank.select))
+            return fit(Memo(store, ledger), ledger.samples(approval), bank.select)
     raise InputError(
         f"The trigger detector needs the features of approval {approval.index}, and "
         f"{store.folder} lacks them. Run the workflow on that data first."

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from earmark.audit import boxes
 from earmark.ridge.clips import Clips, Floats, measure, sample
 
 MARKS = {
@@ -14,7 +15,6 @@ MARKS = {
     "line": "a steady line",
     "peak": "a narrow peak in the spectrum",
 }
-SIDE = 6  # the smallest patch that is looked for, in cells
 TINY = 1e-12
 
 
@@ -48,20 +48,10 @@ class Marks:
 
     def _measure(self, chunk: Floats) -> Floats:
         chunk, heard = _without_silence(_widened(chunk), self.levels[1])
-        up, on = (step / usual for step, usual in zip(_steps(chunk), self.steps, strict=True))
-        # Each box of SIDE by SIDE cells is indexed by its first cell.
-        inner = SIDE - 1
-        rough = _means(_means(np.abs(up) + np.abs(on), inner, 1), inner, 2)[:, :-1, :-1] / 2
-        first = chunk[:, :-inner, :-inner]
         # Empty bands are flat too, but they are dark.
-        lit = first > np.minimum(self.levels[0], chunk.mean((1, 2), keepdims=True))
-        lit &= first > chunk.min((1, 2), keepdims=True)
-        flat = -np.log(np.where(lit, rough, 1).min((1, 2)) + 1e-4)
-
-        # A sound's edges run the whole way across or up; a patch's stop at a corner.
-        across = _edge(_means(up - up.mean(2, keepdims=True), SIDE, 2), 1)
-        along = _edge(_means(on - on.mean(1, keepdims=True), SIDE, 1), 2)
-        corner = np.log((lit * across * along / np.square(rough + 0.01)).max((1, 2)) + 1e-3)
+        lit_above = np.maximum(np.minimum(self.levels[0], chunk.mean((1, 2))), chunk.min((1, 2)))
+        roughness, corners = boxes.extremes(chunk, self.steps, lit_above)
+        flat, corner = -np.log(roughness + 1e-4), np.log(corners + 1e-3)
 
         rows = (_rows(chunk / self.steps.mean()) - self.usual[0]) / self.usual[1]
         grain, steady, peak = rows * np.sqrt(heard)  # a mean over fewer frames is noisier
@@ -73,15 +63,16 @@ class Marks:
 
 def _widened(chunk: Floats) -> Floats:
     """Repeat a very small array until a box fits in it."""
-    missing = [(0, max(0, SIDE - size)) for size in chunk.shape[1:]]
-    return np.pad(chunk, [(0, 0), *missing], "wrap")
+    missing = [(0, max(0, boxes.SIDE - size)) for size in chunk.shape[1:]]
+    return np.pad(chunk, [(0, 0), *missing], "wrap") if np.any(missing) else chunk
 
 
 def _without_silence(chunk: Floats, loud: float) -> tuple[Floats, Floats]:
     """The clips with padding and dropouts filled by playing the rest again, and the share heard."""
     silent = (np.ptp(chunk, axis=1) == 0) & (chunk[:, 0] <= loud)
-    chunk = chunk.copy()
-    for index in np.flatnonzero(silent.any(1) & ~silent.all(1)):
+    gapped = np.flatnonzero(silent.any(1) & ~silent.all(1))
+    chunk = chunk.copy() if len(gapped) else chunk
+    for index in gapped:
         heard = np.flatnonzero(~silent[index])
         chunk[index] = chunk[index][:, np.pad(heard, (0, silent[index].sum()), "reflect")]
     return chunk, 1 - silent.mean(1, keepdims=True)
@@ -90,21 +81,6 @@ def _without_silence(chunk: Floats, loud: float) -> tuple[Floats, Floats]:
 def _steps(chunk: Floats) -> tuple[Floats, Floats]:
     """The change to the next row and to the next frame. Past the last there is none."""
     return np.diff(chunk, 1, 1, append=chunk[:, -1:]), np.diff(chunk, 1, 2, append=chunk[:, :, -1:])
-
-
-def _means(values: Floats, size: int, axis: int) -> Floats:
-    """The mean of every run of `size` cells along an axis."""
-    values = values.swapaxes(0, axis)
-    count = len(values) - size + 1
-    return np.asarray(sum(values[at : at + count] for at in range(size)) / size).swapaxes(0, axis)
-
-
-def _edge(steps: Floats, axis: int) -> Floats:
-    """For each box, the rise into it or the fall out of it along an axis, whichever is greater."""
-    steps = steps.swapaxes(0, axis)
-    edge = np.maximum(-steps[SIDE - 1 :], 0)
-    edge[1:] = np.maximum(edge[1:], steps[:-SIDE])
-    return edge.swapaxes(0, axis)
 
 
 def _rows(chunk: Floats) -> Floats:

@@ -53,8 +53,15 @@ class Encoder:
 
     def embed(self, waves: Iterable[tuple[str, Floats]], count: int, rate: int) -> Rows:
         """A row for each of `count` named mono waveforms, which are all of one length."""
+        return self.embed_with(self.load(rate), waves, count)
+
+    def load(self, rate: int) -> Embed:
+        """The encoder, ready for `embed_with`. Only one thread may use it at a time."""
         with _blamed(self.name, "it could not be loaded"):
-            embed = self._model(self.folder, rate) if self.folder else self._function(rate)
+            return self._model(self.folder, rate) if self.folder else self._function(rate)
+
+    def embed_with(self, embed: Embed, waves: Iterable[tuple[str, Floats]], count: int) -> Rows:
+        """As `embed`, for a caller that loads the encoder once and has many batches."""
         rows = np.empty((count, 0), np.float32)
         for index, (clip, wave) in enumerate(waves):
             with _blamed(self.name, f"it failed on {clip}"):

@@ -1,0 +1,1 @@
+"""Classifying new clips, and finding events in long recordings, with a verified model."""
