@@ -103,6 +103,7 @@ def test_one_key_plays_the_clip_and_one_each_class_that_it_is_held_against(profi
     copy = Judged(sample("copy.wav", "wren"), "owl", 0.1, False, ["It is a copy."], original)
     new = Judged(sample("new.wav", "jay"), notes=["Its class is new."])
     curator = Curator(profile, review_pages.write(tmp_path / "page.html", [new, copy]))
+    assert "No label is flagged, and 2 clips have other findings" in curator.tab.inner_text("h1")
     assert curator.reads("notes") == "It is a copy."
     for key, label in ("Space", "wren"), ("2", "owl"), ("3", "crow"), ("1", "wren"):
         curator.press(key)
