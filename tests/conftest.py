@@ -11,11 +11,14 @@ from hypothesis import settings
 
 from earmark.features.extract import Extractor
 from earmark.settings import Features
+from earmark.stages.glue.warm import ONE_THREAD
 
 # Snakemake's SLURM plugin runs scontrol at every start. No test may reach a real cluster.
 os.environ["SLURM_CONF"] = os.devnull
 # Or each of the thousands of processes that the tests start would compile Earmark again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# Parallel test processes have the cores already, and a library's idle threads would spin on them.
+os.environ.update(ONE_THREAD)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

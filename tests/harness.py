@@ -4,7 +4,10 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
+import tempfile
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -67,6 +70,31 @@ class Lab(Scratch):
         assert done.returncode == status, printed[-6000:]
         assert "Traceback" not in printed, printed[-6000:]
         return done.stdout if stdout else printed
+
+    @contextmanager
+    def running(self, *arguments, python=None, **options):
+        """`earmark run` in a process group of its own, which is killed on leaving.
+
+        What it prints goes to the file `printed`, beside the project.
+        """
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:  # A kill litters.
+            group = {} if python else {"TEST_GROUP": "new"}
+            with (self.folder / "printed").open("w") as output:
+                process = subprocess.Popen(
+                    [python or preloaded.python(), "-P", "-m", "earmark", "run", *arguments],
+                    cwd=self.root,
+                    env=self.environment | {"TMPDIR": scratch} | group,
+                    stdout=output,
+                    stderr=output,
+                    process_group=0,
+                    **options,
+                )
+            try:
+                yield process
+            finally:
+                if process.poll() is None:
+                    os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
 
     def _training_logs(self):
         return {(path, path.stat().st_mtime_ns) for path in self.root.glob("logs/**/train.log")}

@@ -1,7 +1,8 @@
 """A Python that has already imported Snakemake and PyTorch, which take most of a small run's time.
 
 It is Earmark's own fork server behind a script that stands in for `python -P`. Every command still
-gets a process of its own. Tests of signals, terminals and limits start the real interpreter.
+gets a process of its own. With TEST_GROUP=new, it and all that it starts join the script's process
+group. Tests of terminals, limits and imports start the real interpreter.
 """
 
 import os
@@ -21,6 +22,7 @@ LIBRARIES = (
     *("earmark.model.training", "earmark.model.fast.network", "earmark.report.terminal"),
 )
 SCRIPT = """#!/bin/sh
+[ "$TEST_GROUP" = new ] && TEST_GROUP=$$
 [ "$1" = -P ] && exec {handover} "$0" "$@"
 exec {python} "$@"
 """
@@ -44,6 +46,8 @@ def _prepare(arguments, _):
     path = os.environ.get("PYTHONPATH")
 
     def run():
+        if group := os.environ.get("TEST_GROUP"):
+            os.setpgid(0, int(group))
         sys.executable, sys.argv, sys.stdin = script, [option, *rest], os.fdopen(0)
         if (edited := os.environ.get("PYTHONPATH")) != path:
             sys.path.insert(0, edited)

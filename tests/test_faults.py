@@ -9,7 +9,6 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
 from itertools import cycle
 
 import pytest
@@ -20,28 +19,6 @@ from earmark.drills.scratch import overwrite
 from earmark.trust.store import Store
 
 TABLE1 = "results/table1.tsv"
-
-
-@contextmanager
-def running(lab, *arguments, **options):
-    """`earmark run` in a process group of its own, which is killed on leaving."""
-    command = [sys.executable, "-P", "-m", "earmark", "run", *arguments]
-    with (lab.folder / "printed").open("w") as output:
-        process = subprocess.Popen(
-            command,
-            cwd=lab.root,
-            env=lab.environment,
-            stdout=output,
-            stderr=output,
-            process_group=0,
-            **options,
-        )
-    try:
-        yield process
-    finally:
-        if process.poll() is None:
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
 
 
 def results(lab):
@@ -89,7 +66,7 @@ def test_twenty_kills_lose_nothing(lab):
     while kills < 20:
         step = steps[next(moments)]
         (lab.root / "logs/snakemake.log").unlink(missing_ok=True)
-        with running(lab, "--cores=2") as process:
+        with lab.running("--cores=2") as process:
             while process.poll() is None and not (
                 (lab.root / "logs/snakemake.log").exists() and any(lab.root.glob(step))
             ):
@@ -139,7 +116,7 @@ def test_a_write_that_is_cut_short_leaves_no_object(lab):
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
     start_over(lab)
-    with running(lab, TABLE1, preexec_fn=limit) as process:
+    with lab.running(TABLE1, python=sys.executable, preexec_fn=limit) as process:
         assert process.wait() == 2
     printed = (lab.folder / "printed").read_text()
     assert "File too large" in printed and "Traceback" not in printed
@@ -193,7 +170,7 @@ def test_a_shard_is_rebuilt_to_the_approved_hash_and_reported(lab, fault):
 def test_a_second_run_is_refused_and_leaves_the_first_alone(lab):
     expected = results(lab)
     start_over(lab)
-    with running(lab, TABLE1) as first:
+    with lab.running(TABLE1) as first:
         while not (lab.root / "logs/commit.log").exists() and first.poll() is None:
             time.sleep(0.01)
         os.killpg(first.pid, signal.SIGSTOP)

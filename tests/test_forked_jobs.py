@@ -56,8 +56,9 @@ def test_jobs_start_afresh_where_no_server_can_listen(lab):
 
 def test_code_that_is_edited_during_a_run_is_the_code_that_runs(lab):
     """Evaluation shares modules with training, so the server holds their old text by then."""
-    edit = "open(scoring.__file__, 'a').write('predictions = lambda *_: 1 / 0')"
-    lab.edit_code("stages/train.py", "    return {", f"    {edit}\n    return {{")
+    edited = lab.folder / "code/earmark/stages/glue/reading.py"
+    edit = f"open({str(edited)!r}, 'a').write('approved_data = lambda *_: 1 / 0')"
+    lab.edit_code("stages/train.py", "-> Outputs:\n", f"-> Outputs:\n    {edit}\n")
     printed = lab.earmark("run", "results/clean/seed-0/metrics.json", status=2)
     assert "Rule evaluate met a fault" in printed and "ZeroDivisionError" in printed
     assert (lab.root / MODEL).exists()

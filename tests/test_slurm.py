@@ -10,7 +10,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import preloaded
 import pytest
 import snakemake_executor_plugin_slurm as executor
 from harness import MODEL, POISONED, REPO
@@ -106,7 +105,7 @@ def test_a_preempted_job_and_a_lost_node_change_no_result(lab, slurm, nodes, tmp
     undisturbed = lab.copy(tmp_path / "undisturbed")
     (lab.root / "snakemake.py").write_text("raise SystemExit('imported from the project')")
     (lab.root / "hold").touch()
-    command = [preloaded.python(), "-P", "-m", "earmark", "run", "results/table2.tsv", *PROFILE]
+    output = lab.folder / "printed"
 
     def wait_until(condition):
         deadline = time.monotonic() + 300
@@ -114,9 +113,7 @@ def test_a_preempted_job_and_a_lost_node_change_no_result(lab, slurm, nodes, tmp
             assert run.poll() is None and time.monotonic() < deadline, output.read_text()
             time.sleep(0.2)
 
-    with (output := tmp_path / "printed").open("w") as stream:
-        run = subprocess.Popen(command, cwd=lab.root, env=lab.environment, stderr=stream)
-    try:
+    with lab.running("results/table2.tsv", *PROFILE) as run:
         wait_until(lambda: len(list(lab.root.glob("waiting-on-n[12]"))) == 2)
         (lab.root / "hold").unlink()
         lost = slurm("squeue", "-h", "--nodelist=n2", "-o%i").strip()
@@ -125,8 +122,6 @@ def test_a_preempted_job_and_a_lost_node_change_no_result(lab, slurm, nodes, tmp
         wait_until(lambda: slurm("squeue", "-h", f"-j{lost}", "-o%T").strip() == "PENDING")
         slurm("scontrol", "update", f"JobId={lost}", "StartTime=now")  # SLURM would wait 2 minutes.
         assert run.wait(300) == 0, output.read_text()
-    finally:
-        run.kill()
 
     jobs = submitted(slurm, output.read_text(), "%T %P %m %l %N")
     assert sorted(facts for rule, facts in jobs if rule == "train") == [

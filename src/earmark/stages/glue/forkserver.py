@@ -98,6 +98,7 @@ def _fork(connection: socket.socket, prepare: Callable[[list[str]], Work]) -> Ba
         os.chdir(folder)
         os.environ.clear()
         os.environ.update(variables)
+        tempfile.tempdir = None  # The job may have a TMPDIR of its own.
         signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
