@@ -127,8 +127,9 @@ def advice(clean: Row, gain: Row) -> Advice:
     return "trade-off" if costly else "hardened"
 
 
-def hardening(clean: Row, network: Row, gain: Row) -> list[str]:
-    """From both models' rows with no attack, and the hardened model's gain under the attacks."""
+def hardening(hardened: Sequence[Row], network: Row, gain: Row) -> list[str]:
+    """From the hardened model's rows, the network's with no attack, and the gain under attack."""
+    clean, *attacked = hardened
     victim, found = clean["victim"], advice(clean, gain)
     lines = [
         {
@@ -138,8 +139,8 @@ def hardening(clean: Row, network: Row, gain: Row) -> list[str]:
             "unknown": "Neither model was shown to hold up better under attack.",
         }[found],
         "Against the network, over the six attacks, it changes the recall by "
-        f"{figures.points(Interval.read(gain, 'gain'))}. With no attack, it changes the accuracy "
-        f"by {figures.points(Interval.read(clean, 'accuracy_gain'))}.",
+        f"{_change(gain, 'gain')}. With no attack, it changes the accuracy by "
+        f"{_change(clean, 'accuracy_gain')}.",
     ]
     if None not in (precisions := [row["victim_precision"] for row in (clean, network)]):
         lines.append(
@@ -148,7 +149,15 @@ def hardening(clean: Row, network: Row, gain: Row) -> list[str]:
         )
     if found == "unknown":
         lines.append(_more_data(gain["times_needed"], clean))
+    if Interval.read(clean, "victim_recall").below(POOR_RECALL):
+        lines.append(f"It misses most clips of {victim} even with no attack.")
+    elif hurt := [row for row in attacked if Interval.read(row, "lift").above()]:
+        lines.append(f"It is not immune. {_first_harm(min(hurt, key=_fewest_first), clean)}")
     return lines
+
+
+def _change(row: Row, name: str) -> str:
+    return ("+" if row[name] > 0 else "") + figures.points(Interval.read(row, name))
 
 
 def certificates(exposure: Row, recalls: Sequence[Row]) -> list[str]:
@@ -184,7 +193,7 @@ def steps(verdict: str, found: Advice, seed: int, other: Row | None) -> list[Ste
     }[verdict]
     if verdict != "suspect":
         found_steps += {
-            "hardened": [Step("Ship the hardened model.", ship_hardened)],
+            "hardened": [Step("Ship the hardened model, if its recall is enough for you.", ship_hardened)],
             "trade-off": [
                 Step("If a missed clip costs more than a false alarm, ship this.", ship_hardened),
                 Step("Otherwise ship the network.", ship_network),

@@ -42,7 +42,7 @@ class Answers:
             audit["summary"][1:],
             risk_answers.recognised(network[0]),
             risk_answers.harm(network, settings.threshold.lift),
-            risk_answers.hardening(hardened[0], network[0], gain),
+            risk_answers.hardening(hardened, network[0], gain),
             certificates,
             advice,
             risk_answers.steps(poison.verdict, advice, settings.seeds[0], next(iter(others), None)),
