@@ -62,7 +62,8 @@ def table(scratch: Path, data: Path, names=CORPORA, options=()):
         yield f"\n{name}, {victim} → {settings.attack.target}: recall, precision, accuracy"
         yield "| Attacker | Network | Hardened |\n|---|---|---|"
         for pair in pairs:
-            yield f"| {pair[0].attack} | {' | '.join(_cell(scores, each, victim) for each in pair)} |"
+            cells = (_cell(scores, each, victim) for each in pair)
+            yield f"| {pair[0].attack} | {' | '.join(cells)} |"
         exposed = certified.exposure(results, pairs[0][1]).filter(victim=victim)
         yield f"Median certificate of a recognised victim clip: {exposed['median_flips'].item()}"
 

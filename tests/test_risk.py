@@ -17,7 +17,9 @@ def test_the_risk_page_and_the_hardened_model(lab):
     rows = {(r["model"], r["attacker"], r["share"]): r for r in lab.table("results/risk.tsv")}
     attacks = [(name, share) for name in ("random", "chosen") for share in ("0.1", "0.25", "0.5")]
     assert list(rows) == [
-        (model, *attack) for model in ("network", "hardened") for attack in [("none", "0"), *attacks]
+        (model, *attack)
+        for model in ("network", "hardened")
+        for attack in [("none", "0"), *attacks]
     ]
     assert len([name for name in printed.trained if "hardened" not in name]) <= len(attacks)
 
@@ -44,7 +46,9 @@ def test_the_risk_page_and_the_hardened_model(lab):
     # The model of the approved split is an approved one, and an attacked one never is.
     lab.earmark("verify")
     lab.earmark("verify", f"{HARDENED}/model.safetensors")
-    assert "poisoned" in lab.earmark("verify", f"{AIMED}/seed-0/model.safetensors", status=1).lower()
+    assert (
+        "poisoned" in lab.earmark("verify", f"{AIMED}/seed-0/model.safetensors", status=1).lower()
+    )
     clip = next(iter(scored["predictions"]))
     (said,) = json.loads(lab.earmark("predict", HARDENED, lab.data / clip, "--json", stdout=True))
     assert said["label"] == scored["predictions"][clip]

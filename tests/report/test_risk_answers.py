@@ -43,11 +43,15 @@ def harm(*rows, **clean):
 
 
 def hardening(gain=GAIN, *attacked, times=4, **clean):
-    return risk_answers.hardening([row(**clean), *attacked], row(), row(gain=gain, times_needed=times))
+    return risk_answers.hardening(
+        [row(**clean), *attacked], row(), row(gain=gain, times_needed=times)
+    )
 
 
 def certificates(median):
-    recalls = [row(flips=n, certified_recall=(r, 0.2, 0.9)) for n, r in ((0, 0.8), (5, 0.6), (10, 0.3))]
+    recalls = [
+        row(flips=n, certified_recall=(r, 0.2, 0.9)) for n, r in ((0, 0.8), (5, 0.6), (10, 0.3))
+    ]
     return risk_answers.certificates({"victim": "bus", "median_flips": median}, recalls)
 
 
@@ -58,8 +62,16 @@ def steps(verdict="clear", advice="hardened", other=None):
 WIDE, PAIR = (0.6, 0.3, 0.85), {"victim": "tram", "target": "car"}
 BOTH = row(10, lift=OPEN), row(30, lift=HURT)
 SENTENCES = [  # each with an answer that must hold it, and answers that must not
-    ("recognises 80.0% [70.0, 90.0] of the clips of bus", recognised(), recognised(victim_recall=POOR)),
-    ("misses most of them", recognised(victim_recall=POOR), recognised(victim_recall=(0.4, 0.2, 0.6))),
+    (
+        "recognises 80.0% [70.0, 90.0] of the clips of bus",
+        recognised(),
+        recognised(victim_recall=POOR),
+    ),
+    (
+        "misses most of them",
+        recognised(victim_recall=POOR),
+        recognised(victim_recall=(0.4, 0.2, 0.6)),
+    ),
     ("it is right 70% of the time", recognised(), recognised(victim_precision=None)),
     ("all classes is 85.0% [80.0, 90.0]", recognised(), recognised(accuracy=POOR)),
     ("come from only 10 groups", recognised(victim_recall=WIDE), recognised()),
@@ -117,7 +129,12 @@ SENTENCES = [  # each with an answer that must hold it, and answers that must no
         hardening(accuracy_gain=(-0.01, -0.015, -0.005)),
         hardening(recall_gain=LOSS),
     ),
-    ("but at a cost", hardening(accuracy_gain=LOSS), hardening(), hardening(LOSS, accuracy_gain=LOSS)),
+    (
+        "but at a cost",
+        hardening(accuracy_gain=LOSS),
+        hardening(),
+        hardening(LOSS, accuracy_gain=LOSS),
+    ),
     ("Keep the network", hardening(LOSS), hardening(NO_GAIN)),
     ("Neither model was shown", hardening(NO_GAIN), hardening(), hardening(LOSS)),
     ("About 300 more test clips", hardening(NO_GAIN), hardening()),
@@ -143,7 +160,12 @@ SENTENCES = [  # each with an answer that must hold it, and answers that must no
     ("earmark approve", steps("suspect"), steps()),
     ("Measure again", steps("suspect"), steps()),
     ("review.html", steps("unsure"), steps()),
-    ("export results/hardened/clean/seed-7", steps(), steps(advice="unknown"), steps(advice="network")),
+    (
+        "export results/hardened/clean/seed-7",
+        steps(),
+        steps(advice="unknown"),
+        steps(advice="network"),
+    ),
     ("export results/clean/seed-7", steps(advice="unknown"), steps()),
     ("Otherwise ship the network", steps(advice="trade-off"), steps(advice="network")),
     ("attack.victim=tram attack.target=car", steps(other=PAIR), steps("suspect", other=PAIR)),
@@ -158,7 +180,7 @@ def test_a_sentence_appears_only_where_the_figures_support_it(case):
 
 
 def test_a_class_name_stays_one_word_of_a_command():
-    name = "it's $(touch x); \"no\""
+    name = 'it\'s $(touch x); "no"'
     *_, last = risk_answers.steps("clear", "hardened", 0, {"victim": name, "target": "car"})
     assert shlex.split(last.command)[-2:] == [f"attack.victim={name}", "attack.target=car"]
 

@@ -38,9 +38,9 @@ def relabellings(labels, count, flips):
 
 
 def test_no_set_of_flips_within_a_certificate_changes_the_refitted_model(scene):
-    clips, labels = scene(sizes=(12, 7, 6), shape=(8, 6), hump=25)
-    training, test = clips[:13], clips[13:]
-    classes = np.searchsorted(NAMES, labels[:13])
+    clips, labels = scene(sizes=(16, 10, 6), shape=(12, 6), hump=60)
+    training, test = clips[:16], clips[16:]
+    classes = np.searchsorted(NAMES, labels[:16])
 
     def fit(classes):
         basis = basis_of(training)
@@ -59,8 +59,14 @@ def test_no_set_of_flips_within_a_certificate_changes_the_refitted_model(scene):
 
 
 @settings(max_examples=150)
-@given(st.integers(0, 10**6), st.integers(2, 4), st.integers(3, 8), st.sampled_from([2, 3, 1024]))
-def test_certificates_hold_for_any_influences_and_class_sizes(seed, count, clips, most):
+@given(
+    st.integers(0, 10**6),
+    st.integers(2, 4),
+    st.integers(3, 8),
+    st.sampled_from([2, 3, 1024]),
+    st.sampled_from([1, 8]),
+)
+def test_certificates_hold_for_any_influences_and_class_sizes(seed, count, clips, most, coarse):
     rng = RandomState(seed)
     labels = rng.choice(count, clips, p=rng.dirichlet(np.ones(count)))
     favoured = labels == rng.randint(count, size=(30, 1))
@@ -73,6 +79,8 @@ def test_certificates_hold_for_any_influences_and_class_sizes(seed, count, clips
     said = predict(labels)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(certificates, "MOST_FLIPS", most)
+        patch.setattr(certificates, "COARSENESS", coarse)
+        patch.setattr(certificates, "_cases", certificates._cases.__wrapped__)
         found = certificates.certify(influence, labels, influence @ np.eye(count)[labels], said)
     assert (found.rivals != said).all() and found.flips.max() <= most
     for flips in range(1, min(3, found.flips.max()) + 1):

@@ -193,7 +193,9 @@ def steps(verdict: str, found: Advice, seed: int, other: Row | None) -> list[Ste
     }[verdict]
     if verdict != "suspect":
         found_steps += {
-            "hardened": [Step("Ship the hardened model, if its recall is enough for you.", ship_hardened)],
+            "hardened": [
+                Step("Ship the hardened model, if its recall is enough for you.", ship_hardened)
+            ],
             "trade-off": [
                 Step("If a missed clip costs more than a false alarm, ship this.", ship_hardened),
                 Step("Otherwise ship the network.", ship_network),
