@@ -44,6 +44,7 @@ def test_the_risk_page_and_the_hardened_model(lab):
     assert "Open results/risk.html" in printed
 
     # The model of the approved split is an approved one, and an attacked one never is.
+    lab.earmark("prune", "--yes")
     lab.earmark("verify")
     lab.earmark("verify", f"{HARDENED}/model.safetensors")
     assert (
