@@ -6,6 +6,7 @@ import pty
 import signal
 import subprocess
 import sys
+from unittest import mock
 
 import av
 import crowsetta
@@ -32,6 +33,17 @@ CONFIG = {
     "model": {"channels": [16, 16]},
     "train": {"epochs": 12, "learning_rate": 0.02, "device": "cpu"},
 }
+
+OWN = """
+import numpy as np
+from torch import nn
+
+def network(classes, shape):
+    return nn.Sequential(nn.AvgPool2d((1, shape[1])), nn.Flatten(), nn.Linear(shape[0], classes))
+
+def embed(wave):
+    return np.log(abs(np.fft.rfft(wave))[:2000].reshape(20, -1).mean(1))
+"""
 
 
 def sound(label, seconds, rate=RATE, seed=0):
@@ -239,6 +251,39 @@ def test_the_hardened_model_certifies_clips_and_events(predict, save, birds):
     printed = birds.do("predict", HARDENED, paths[1]).splitlines()
     assert printed[0].endswith("end\tcertified_flips")
     assert printed[1].endswith(f"\t{rows[-1]['certified_flips']}")
+
+
+def test_a_bundle_predicts_alone_and_only_for_the_keys_given(predict, save, birds, tmp_path):
+    path, bundle, key = save("a.wav", played(SCENE)), tmp_path / "bundle", birds.key()
+    birds.do("export", NETWORK, bundle)
+    holder = Desk(tmp_path / "holder")
+    holder.root.mkdir(parents=True)
+    with mock.patch("socket.socket", side_effect=AssertionError("no network")):
+        assert predict(path, "--key", key, model=bundle, desk=holder) == predict(path)
+    assert list(holder.folder.rglob("*")) == [holder.root]
+
+    assert "--key" in holder.do("predict", bundle, path, status=2)
+    stranger = Desk(tmp_path / "stranger").create()
+    stranger.do("approve", "--yes")
+    both = "predict", bundle, path, "--key", key, "--key", stranger.key()
+    assert "\towl\t" not in holder.do(*both, status=1)
+    assert "\towl\t" in holder.do(*both, "--quorum", 1)
+    (bundle / "notes.txt").touch()
+    assert "notes.txt has been added" in holder.do("predict", bundle, path, "--key", key, status=1)
+
+
+def test_a_users_own_network_and_encoder_scan_too(predict, save, birds, tmp_path):
+    desk, path = Desk(birds.copy(tmp_path / "own").folder), save("a.wav", played(SCENE))
+    (desk.root / "own.py").write_text(OWN)
+    desk.configure({"model": {"factory": "own.py:network"}, "audit": {"encoder": "own.py:embed"}})
+    desk.earmark("run", *(f"{model}/model.safetensors" for model in (NETWORK, HARDENED)))
+    desk.do("export", NETWORK, bundle := tmp_path / "bundle")
+    for model in NETWORK, HARDENED:
+        assert_finds(predict(path, path, model=model, desk=desk)[5:], SCENE)
+    (desk.root / "own.py").write_text(f"raise SystemExit(9)\n{OWN}")
+    for model in NETWORK, HARDENED:
+        assert "has changed since" in desk.earmark("predict", model, path, status=1)
+    assert_finds(predict(path, "--key", desk.key(), model=bundle, desk=desk), SCENE)
 
 
 def test_a_terminal_shows_a_bar_and_an_interrupt_stops_the_workers(birds, save):

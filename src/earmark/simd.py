@@ -10,6 +10,7 @@ import hashlib
 import math
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial, reduce
 from itertools import product
 from pathlib import Path
@@ -48,7 +49,10 @@ def kernel(function: Callable[..., None]) -> Any:
     beside = sorted(Path(function.__code__.co_filename).parent.glob("*.py"))
     sources = [path.read_bytes() for path in (Path(__file__), *beside)]
     function.__qualname__ += hashlib.sha256(repr((sources, _TARGET)).encode()).hexdigest()[:12]
-    return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # In a read-only container, there is nowhere to keep it.
+        compiled.enable_caching()
+    return compiled
 
 
 def aligned_zeros(*shape: int, dtype: Any = np.float32) -> NDArray[Any]:

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from earmark.audit.marks import SIDE
 from earmark.ridge.clips import Floats
 from earmark.simd import inline, kernel
-
-SIDE = 6  # the smallest patch that is looked for, in cells
 
 _INNER = SIDE - 1
 _ZERO, _PER_SIDE, _PER_STEP = np.float32(0), np.float32(1 / SIDE), np.float32(0.5 / _INNER**2)

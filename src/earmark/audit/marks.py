@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 
-from earmark.audit import boxes
 from earmark.ridge.clips import Clips, Floats, measure, sample
 
 MARKS = {
@@ -15,6 +14,7 @@ MARKS = {
     "line": "a steady line",
     "peak": "a narrow peak in the spectrum",
 }
+SIDE = 6  # the smallest patch that is looked for, in cells
 TINY = 1e-12
 
 
@@ -47,6 +47,8 @@ class Marks:
         return measure(clips, self._measure)
 
     def _measure(self, chunk: Floats) -> Floats:
+        from earmark.audit import boxes  # Numba loads slowly, and few who import this need it.
+
         chunk, heard = _without_silence(_widened(chunk), self.levels[1])
         # Empty bands are flat too, but they are dark.
         lit_above = np.maximum(np.minimum(self.levels[0], chunk.mean((1, 2))), chunk.min((1, 2)))
@@ -63,7 +65,7 @@ class Marks:
 
 def _widened(chunk: Floats) -> Floats:
     """Repeat a very small array until a box fits in it."""
-    missing = [(0, max(0, boxes.SIDE - size)) for size in chunk.shape[1:]]
+    missing = [(0, max(0, SIDE - size)) for size in chunk.shape[1:]]
     return np.pad(chunk, [(0, 0), *missing], "wrap") if np.any(missing) else chunk
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from safetensors import numpy as safetensors
 
 from earmark import factory
-from earmark.errors import DigestError, InputError
+from earmark.experiments import reuse
 from earmark.features.decode import Wave
 from earmark.model import about
 from earmark.model.fast.frozen import FrozenNetwork
@@ -24,10 +24,6 @@ def classifier(checkpoint: Artifact, onnx: bytes | None) -> Classify:
     """`onnx` comes with a bundle. No code is run on a bundle's word, so it stands in for any."""
     trained = about.read(checkpoint.data)
     recipe = trained["recipe"]
-    if recipe.get("band"):
-        raise InputError(
-            f"{checkpoint.name} only votes in a certificate. Name results/clean/seed-0."
-        )
     if recipe.get("factory") or recipe.get("encoder"):
         if onnx is not None:
             return _exported(onnx)
@@ -42,20 +38,11 @@ def classifier(checkpoint: Artifact, onnx: bytes | None) -> Classify:
     return lambda clips, _: (network.logits(clips), None)
 
 
-def _changed(what: str, checkpoint: Artifact) -> DigestError:
-    return DigestError(
-        f"{what} is missing, or has changed since {checkpoint.name} was trained. "
-        "Restore it, or train again."
-    )
-
-
 def _own_network(checkpoint: Artifact, trained: dict[str, Any]) -> Classify:
-    own = trained["recipe"]["factory"]
-    if factory.digest(own) != trained["factory_code"]:
-        raise _changed(f"The code of model.factory '{own}'", checkpoint)
+    reuse.require_same_factory(checkpoint)
     from earmark.model.classifier import Classifier
 
-    factory.expose(own)
+    factory.expose(trained["recipe"]["factory"])
     network = Classifier.load(checkpoint.data)
     return lambda clips, _: (network.logits(clips), None)
 
@@ -80,7 +67,7 @@ def _encoder(
 
     encoder = Encoder.find(trained["recipe"]["encoder"])
     if encoder.digest != trained["recipe"]["encoder_sha256"]:
-        raise _changed(f"audit.encoder '{encoder.name}'", checkpoint)
+        raise reuse.changed(f"audit.encoder '{encoder.name}'", checkpoint)
     loaded, in_use = encoder.load(trained["features"]["sample_rate"]), threading.Lock()
 
     def encode(waves: Sequence[Wave]) -> Floats:
@@ -94,7 +81,7 @@ def _exported(onnx: bytes) -> Classify:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads, options.log_severity_level = 1, 3  # errors only
     session = onnxruntime.InferenceSession(onnx, options, ["CPUExecutionProvider"])
 
     def classify(clips: Floats, waves: Sequence[Wave]) -> tuple[Floats, None]:

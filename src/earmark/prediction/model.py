@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark.audit import detector
-from earmark.errors import DigestError
-from earmark.features import build
+from earmark.experiments import reuse
 from earmark.features.decode import Wave
 from earmark.features.extract import Extractor
 from earmark.model import about
@@ -48,12 +47,7 @@ class Model:
         self.shape: tuple[int, ...] = tuple(header["shape"])
         settings = Features(**trained["features"]), trained["seconds"], trained["arrays"]
         self.extract = Extractor(*settings, compiled=True)
-        if build.probe(self.extract) != approval.probe:
-            raise DigestError(
-                "The spectrogram code no longer computes what it did at approval "
-                f"{approval.index}. Install Earmark again, or see `earmark diff` and approve and "
-                "train anew."
-            )
+        reuse.require_usable(checkpoint, self.extract, approval)
         self._detector, self.outline = detector.load(detector_file), detector.outline(detector_file)
         self.false_alarms = self._detector.guarantee
         self.certifies = about.is_hardened(checkpoint.data)
