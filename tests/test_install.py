@@ -57,3 +57,7 @@ def test_the_wheel_runs_in_an_empty_folder(lab, tmp_path, monkeypatch):
     assert [(float(row["rate"]), int(row["flipped"])) for row in rows] == [(0, 0), (0.01, 3)]
     run(earmark, "verify", cwd=project)
     assert (packages / "earmark/workflow/profiles/slurm/config.yaml").exists()
+
+    run(earmark, "export", "results/clean/seed-0", bundle := tmp_path / AWKWARD, cwd=project)
+    run(earmark, "keys", "export", "-o", key := tmp_path / "curator.pem", cwd=project)
+    assert "Verified" in run(earmark, "verify", bundle, "--key", key, cwd=tmp_path)

@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import re
+import subprocess
+import sys
 from base64 import b64decode
 
 import pytest
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
-from harness import MODEL
+from harness import MODEL, REPO
 
 
 def sha256(data):
@@ -65,3 +68,18 @@ def test_an_attestation_a_proof_and_a_log(lab):
     first, second, third = (sha256(b"\0" + payload) for payload in payloads)
     root = sha256(b"\1" + sha256(b"\1" + first + second) + third).hex()
     assert pin["log"] == {"size": 3, "root": root}
+
+
+def test_the_manuals_program_checks_an_envelope_with_other_libraries(desk, tmp_path):
+    (program,) = re.findall(r"(?s)```python\n(.*?)```", (REPO / "docs/formats.md").read_text())
+    assert "earmark" not in program
+    approval = json.loads((desk.root / "approvals/log.jsonl").read_text().splitlines()[-1])
+
+    def check(envelope, role):
+        (path := tmp_path / "envelope.json").write_text(json.dumps(envelope))
+        command = sys.executable, "-c", program, path, desk.key(role)
+        return subprocess.run(command, capture_output=True, text=True)
+
+    assert json.loads(check(approval, "curator").stdout)["predicate"]["reason"] == "delivered"
+    for done in check(approval, "pipeline"), check(approval | {"payload": "e30="}, "curator"):
+        assert (done.returncode, done.stdout) == (1, "") and "did not sign" in done.stderr

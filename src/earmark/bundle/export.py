@@ -92,7 +92,8 @@ def export(trained: Trained, envelope: bytes, folder: Path, shown: Disclosure) -
 def _require_nothing_private(trained: Trained, shown: Disclosure) -> None:
     classes = manifest.classes(trained.samples)
     names = None if shown.clip_names else privacy.private_names(trained.listed.values(), classes)
-    if found := privacy.findings(trained.ledger.log, trained.artifact.attestation, classes, names):
+    texts = privacy.typed_texts(trained.ledger.log, trained.artifact.attestation)
+    if found := privacy.findings(texts, classes, names):
         raise InputError(
             "Nothing was exported, because signed text that a bundle must carry would show a "
             f"path, a clip or a group:\n{bullets(found, 10)}\n"

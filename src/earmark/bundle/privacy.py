@@ -5,7 +5,7 @@ and the settings, and a signature lets no word of those be taken out.
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -44,11 +44,11 @@ def private_names(listed: Collection[Mapping[str, Any]], classes: Collection[str
 
 
 def findings(
-    log: Log, training: Attestation, classes: Collection[str], names: Collection[str] | None
+    texts: Iterable[tuple[str, str, bool]], classes: Collection[str], names: Collection[str] | None
 ) -> list[str]:
-    """Where the bundle would show a path or, unless `names` is None, a clip or one of `names`."""
+    """The `typed_texts` that show a path or, unless `names` is None, a clip or one of `names`."""
     found = []
-    for place, text, is_free in typed_texts(log, training):
+    for place, text, is_free in texts:
         # AudioSet's classes look like paths.
         shown = [path for path in _PATH.findall(text) if path not in classes]
         if is_free and names is not None:
