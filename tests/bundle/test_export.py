@@ -10,6 +10,7 @@ import mlcroissant
 import numpy as np
 import onnxruntime
 import pytest
+import torch
 from desks import Desk
 from harness import MODEL, POISONED, REPO
 
@@ -17,9 +18,11 @@ from earmark import factory, files, tables
 from earmark.bundle import folder as folders
 from earmark.bundle import privacy
 from earmark.bundle.card import RISK, VERDICT
+from earmark.bundle.graph import FrontEnd
 from earmark.errors import InputError
 from earmark.features.extract import Extractor
 from earmark.ridge.hardened import Hardened
+from earmark.settings import Features
 from earmark.trust.attestation import Attestation, read_result, sidecar
 from earmark.trust.ledger import Ledger
 
@@ -69,7 +72,9 @@ def test_arrays_with_findings_clips_and_awkward_class_names(desk, tmp_path):
     desk.earmark("run", MODEL, f"results/{VERDICT}")
     figures = {"asr": 0.5, "lift": 0.25, "victim_recall": 0.4}
     row = {f"{k}{end}": v + by for k, v in figures.items() for end, by in ENDS.items()}
-    risk = tables.of_rows([{"model": "network", "attacker": "chosen", "share": 0.25, "flipped": 3, **row}])
+    risk = tables.of_rows(
+        [{"model": "network", "attacker": "chosen", "share": 0.25, "flipped": 3, **row}]
+    )
     sign_as_result(desk, RISK, tables.dump(risk))
 
     desk.do("export", MODEL, folder := tmp_path / "new/bundle", "--with-clips")
@@ -118,6 +123,23 @@ def test_the_hardened_model_gives_the_same_probabilities_without_earmark(lab, tm
     (found,) = session_of(folder)[0].run(None, {"waveform": np.array(waves, np.float32)})
     assert np.mean(found.argmax(1) == expected) >= 0.995 and len(set(expected)) > 2
     assert "summary statistics" in (folder / "README.md").read_text()
+
+    (desk.root / "ears.py").write_text("def encode(wave, rate): return wave[:8]")
+    desk.configure({"audit": {"encoder": "ears.py:encode"}})
+    desk.earmark("run", f"{model}/model.safetensors")
+    assert "audit.encoder 'ears.py:encode'" in desk.do("export", model, tmp_path / "no", status=2)
+
+
+@pytest.mark.parametrize("settings", [{}, {"sample_rate": 2000, "fmax": 900, "n_fft": 1001}])
+def test_the_front_end_gives_the_training_features(settings):
+    extract = Extractor(Features(mels=16, **settings), 0.2)
+    time = np.arange(extract.features.sample_rate // 5)
+    waves = np.float32(
+        [np.sin(0.3 * time), np.random.default_rng(0).normal(size=len(time)), 0 * time]
+    )
+    found = FrontEnd(extract.features, len(time))(torch.from_numpy(waves)).numpy()
+    expected = np.array([extract.spectrogram(wave.astype(float)) for wave in waves])
+    assert np.abs(found - expected).max() <= 1 / 16 and np.mean(found == expected) > 0.99
 
 
 def test_a_users_own_network_runs_from_the_bundle_without_its_code(desk, tmp_path):

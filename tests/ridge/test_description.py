@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.numpy import load, save
@@ -9,6 +10,7 @@ from earmark.features.extract import Extractor
 from earmark.ridge import description
 from earmark.ridge.description import Description, describe
 from earmark.ridge.labelled import Labelled, gather
+from earmark.ridge.views import views
 from earmark.settings import Features
 
 
@@ -62,3 +64,12 @@ def test_words_are_recognised_from_a_speaker_who_was_never_heard(real_data):
     residuals = data.targets - data.ridge.fitted(data.targets)
     errors = data.ridge.leave_each_out_errors(gather(data.groups), residuals)
     assert np.mean((data.targets - errors).argmax(1) == data.classes) > 0.85
+
+
+@pytest.mark.parametrize("shape", [(128, 60), (24, 30), (3, 5), (1, 40)])
+def test_torch_gives_the_same_vectors_even_where_clips_rest_on_a_floor(scene, shape):
+    clips, _ = scene(sizes=(30, 15, 15), shape=shape)
+    clips[:, shape[0] // 2 + 1 :] = clips[:20, :, shape[1] // 2 :] = clips[0] = -80.3
+    fitted = Description.fit(clips, among=np.arange(1, 60))
+    found = torch.hstack([view for _, view in views(torch.from_numpy(clips))])
+    assert fitted.of_views(found).numpy() == pytest.approx(fitted.apply(clips), abs=2e-3)

@@ -3,10 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 from torchaudio import transforms
 
+from earmark.features.extract import Extractor
 from earmark.features.logmel import STEPS_PER_DB
 from earmark.model.classifier import Classifier
 from earmark.model.inputs import normalised
@@ -21,8 +23,12 @@ class FrontEnd(nn.Module):
     In float32, the bins beside a pure tone would be several dB off, so this is in float64 too.
     """
 
-    def __init__(self, features: Features) -> None:
+    def __init__(self, features: Features, samples: int) -> None:
         super().__init__()
+        # torch's own reflection fails on a clip that is shorter than half of the FFT.
+        half = features.n_fft // 2
+        places = np.pad(np.arange(samples), half, "reflect")
+        self.before, self.after = torch.tensor(places[:half]), torch.tensor(places[-half:])
         self.mel = transforms.MelSpectrogram(
             sample_rate=features.sample_rate,
             n_fft=features.n_fft,
@@ -31,12 +37,15 @@ class FrontEnd(nn.Module):
             f_min=features.fmin,
             f_max=features.fmax,
             n_mels=features.mels,
+            center=False,
             wkwargs={"dtype": torch.float64},
         ).double()
         self.decibels = transforms.AmplitudeToDB()
 
     def forward(self, waveform: torch.Tensor) -> torch.Tensor:
-        steps = torch.round(self.decibels(self.mel(waveform.double())) * STEPS_PER_DB)
+        edges = waveform.index_select(1, self.before), waveform.index_select(1, self.after)
+        padded = torch.cat([edges[0], waveform, edges[1]], 1)
+        steps = torch.round(self.decibels(self.mel(padded.double())) * STEPS_PER_DB)
         return steps.float() / STEPS_PER_DB
 
 
@@ -63,8 +72,10 @@ class HardenedLogits(nn.Module):
         return self.description.of_views(side_by_side)
 
 
-def whole(model: Classifier | Hardened, features: Features | None) -> nn.Module:
-    """The module to export. With no `features`, its input is the array itself."""
-    front = [FrontEnd(features)] if features else []
+def whole(model: Classifier | Hardened, extractor: Extractor) -> nn.Module:
+    """The module to export. It takes what `extractor.fit` gives, or else the array."""
+    features = extractor.features
+    samples = round(extractor.seconds * features.sample_rate)
+    front = [] if extractor.arrays else [FrontEnd(features, samples)]
     logits = HardenedLogits(model) if isinstance(model, Hardened) else NetworkLogits(model)
     return nn.Sequential(*front, logits, nn.Softmax(1)).eval()

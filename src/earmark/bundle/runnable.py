@@ -36,7 +36,7 @@ def convert(trained: Trained) -> Runnable:
     if not extractor.arrays:
         features = np.array([extractor.spectrogram(wave) for wave in clips + signals])
     expected = softmax(model.logits(features), axis=1)
-    module = graph.whole(model, None if extractor.arrays else extractor.features)
+    module = graph.whole(model, extractor)
     try:
         name = "array" if extractor.arrays else "waveform"
         data = conversion.to_onnx(module, name, inputs[-2:], _metadata(trained))

@@ -27,7 +27,7 @@ def views(chunk: Floats) -> list[tuple[float, Floats]]:
     families = [
         (1, [mean, _centred(mean), _steps(mean, 1), _steps(pool(mean, 4, 1), 1)]),
         (1, _sub_bands(mean)),
-        (1, _texture(chunk - mean[:, :, None])),
+        (1, _texture(chunk)),
         (1, [_patterns(chunk, attention)]),
         (2, _course(bands, attention)),
     ]
@@ -49,10 +49,11 @@ def _sub_bands(mean: Floats) -> list[Floats]:
     ]
 
 
-def _texture(motion: Floats) -> list[Floats]:
+def _texture(chunk: Floats) -> list[Floats]:
     """How fast each band changes, its rhythm and its range, and which bands move together."""
-    xp, in_time, in_frequency = namespace(motion), [], []
-    rows = motion
+    xp, in_time, in_frequency = namespace(chunk), [], []
+    rows = motion = _from_first(chunk, 2)
+    motion -= motion.mean(2, keepdims=True)
     for band in (8, 4, 2, 1):
         cells = rows
         for _ in range(4):
@@ -79,8 +80,11 @@ def _texture(motion: Floats) -> list[Floats]:
 def _patterns(chunk: Floats, attention: Floats) -> Floats:
     """How strongly and how steadily small shapes, such as sweeps and harmonics, show in a band."""
     xp, cells = namespace(chunk), pool(_in_bands(chunk, 64), 2, 2)
-    patches = _take(cells.reshape(cells.shape[0], -1), _patch_cells(*cells.shape[1:]))
-    found = (patches @ xp.asarray(_shapes())).clip(min=0)
+    flat, places = cells.reshape(cells.shape[0], -1), _patch_cells(*cells.shape[1:])
+    patches = _take(flat, places.reshape(36, -1))
+    patches -= _take(flat, places[0].reshape(1, -1))  # `_from_first`, without a large copy
+    found = (patches.swapaxes(1, 2) @ xp.asarray(_shapes())).clip(min=0)
+    found = found.reshape(found.shape[0], *places.shape[1:], -1)
     middles = np.minimum(6 + 4 * np.arange(found.shape[2]), attention.shape[1] - 1)
     weights = _shares(_take(attention, middles), 1)[:, None, None]
     mean = _in_bands((weights @ found)[:, :, 0], 8)
@@ -95,7 +99,7 @@ def _course(bands: Floats, attention: Floats) -> list[Floats]:
     The clip's own mean spectrum is taken away, and with it most of a voice or a microphone.
     """
     xp, weights = namespace(bands), attention[:, :, None]
-    bands = xp.maximum(bands, (bands @ weights).mean(1, keepdims=True))
+    bands = _from_first(xp.maximum(bands, (bands @ weights).mean(1, keepdims=True)), 2)
     outline = xp.asarray(_cosines(bands.shape[1])) @ (bands - bands @ weights)
     emphasis = xp.sqrt(xp.arange(1, outline.shape[1] + 1, dtype=xp.float32))[:, None]
     steps, slower = pool(outline, 3, 2) * emphasis, _shares(pool(attention, 3, 1), 1)
@@ -145,11 +149,11 @@ def _shapes() -> Floats:
 
 @cache
 def _patch_cells(height: int, width: int) -> Indices:
-    """[row, column, 36]: the flat places of every other 6×6 patch. A small edge is repeated."""
+    """[36, row, column]: the flat places of every other 6×6 patch. A small edge is repeated."""
     places = np.arange(height * width).reshape(height, width)
     places = np.pad(places, ((0, max(0, 6 - height)), (0, max(0, 6 - width))), "edge")
     patches = sliding_window_view(places, (6, 6))[::2, ::2]
-    return patches.reshape(*patches.shape[:2], -1).copy()
+    return patches.reshape(*patches.shape[:2], -1).transpose(2, 0, 1).copy()
 
 
 @cache
@@ -165,6 +169,13 @@ def _take(values: Floats, places: Indices) -> Floats:
     return taken.reshape(*values.shape[:-1], *places.shape)
 
 
+def _from_first(values: Floats, axis: int) -> Floats:
+    """Less the first along an axis. A flat stretch is then exactly zero, and not a rounding
+    error that a root or a ratio would magnify, differently in each runtime.
+    """
+    return values - values[*(slice(None),) * axis, :1]
+
+
 def _in_bands(values: Floats, count: int) -> Floats:
     return pool(values, max(1, values.shape[1] // count), 1)
 
@@ -175,7 +186,8 @@ def _shares(values: Floats, axis: int) -> Floats:
 
 
 def _centred(values: Floats) -> Floats:
-    centred: Floats = values - values.mean(1, keepdims=True)
+    centred = _from_first(values, 1)
+    centred -= centred.mean(1, keepdims=True)
     return centred
 
 
