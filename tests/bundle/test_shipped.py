@@ -44,7 +44,7 @@ def shipped(_built, tmp_path_factory):
         rows=json.loads(lab.earmark("predict", MODEL, clips, "--json", stdout=True)),
         scored=scored,
         bill=lab.json("results/clean/seed-0/bom.cdx.json"),
-        private=[Path(row["file"]).stem for row in lab.rows()]
+        private=[Path(row["file"]).name for row in lab.rows()]
         + [each["secret"][100:160] for each in keys]
         + [str(lab.folder.parent), str(files.PACKAGE), sys.prefix, "site-packages"],
     )

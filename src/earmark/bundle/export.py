@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from earmark import code, files
+from earmark.audit import detector
 from earmark.bundle import backing, card, croissant, layout, privacy
 from earmark.bundle import folder as folders
 from earmark.bundle.opening import open_bundle
@@ -56,7 +57,7 @@ def export(trained: Trained, envelope: bytes, folder: Path, shown: Disclosure) -
         layout.ONNX: onnx.data,
         layout.CHECKPOINT: trained.artifact.data,
         layout.TRAINING: envelope,
-        layout.DETECTOR: trained.detector(),
+        layout.DETECTOR: detector.for_approval(ledger, approval),
         layout.BOM: files.readable(bill),
         layout.CROISSANT: files.readable(description),
         layout.LOG: ledger.log.dump(),

@@ -8,24 +8,23 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from earmark import factory, tsv
-from earmark.audit import detector
+from earmark import tsv
 from earmark.corpus import source
 from earmark.dataset.waveforms import Waveforms
-from earmark.errors import DigestError, InputError, IntegrityError
-from earmark.features import build, shards
+from earmark.errors import InputError, IntegrityError
+from earmark.experiments import checkpoints
+from earmark.features import shards
 from earmark.features.bank import Bank
 from earmark.features.extract import Extractor
 from earmark.model import about
 from earmark.progress import log
 from earmark.ridge.hardened import Hardened
-from earmark.settings import Features, Settings
-from earmark.trust import archive, attestation, manifest
+from earmark.settings import Settings
+from earmark.trust import attestation, manifest
 from earmark.trust.attestation import Artifact
 from earmark.trust.entries import Approval
 from earmark.trust.ledger import Ledger
 from earmark.trust.manifest import Sample
-from earmark.trust.memo import Memo
 from earmark.trust.store import Store
 
 if TYPE_CHECKING:
@@ -58,39 +57,24 @@ class Trained:
 
     def require_exportable(self) -> None:
         """Raise, with the reason, if no bundle could give this model's predictions."""
-        name, recipe = self.artifact.name, self.about["recipe"]
-        if recipe.get("band"):
-            raise InputError(f"{name} only votes in a certificate. Name results/clean/seed-0.")
-        if encoder := recipe.get("encoder"):
+        checkpoints.require_classifier(self.artifact)
+        name = self.artifact.name
+        if encoder := self.about["recipe"].get("encoder"):
             raise InputError(
                 f"{name} cannot be exported, because it listens through audit.encoder "
                 f"'{encoder}'. That is another model, with its own code and licence, which a "
                 "bundle neither holds nor runs. Remove audit.encoder, and train it again."
-            )
-        if factory.digest(recipe.get("factory")) != self.about["factory_code"]:
-            raise DigestError(
-                f"The code of model.factory '{recipe['factory']}' is missing, or has changed "
-                f"since {name} was trained. Restore it, or train again."
-            )
-        if build.probe(self.extractor) != self.approval.probe:
-            raise DigestError(
-                "The spectrogram code no longer computes what it did at approval "
-                f"{self.approval.index}. Install Earmark again, or approve and train anew."
             )
 
     @cached_property
     def model(self) -> "Classifier | Hardened":
         if self.is_hardened:
             return Hardened.load(self.artifact.data)
-        from earmark.model.classifier import Classifier
-
-        factory.expose(self.about["recipe"]["factory"])
-        return Classifier.load(self.artifact.data)
+        return checkpoints.network(self.artifact)
 
     @cached_property
     def extractor(self) -> Extractor:
-        made = self.about
-        return Extractor(Features(**made["features"]), made["seconds"], made["arrays"])
+        return checkpoints.extractor(self.artifact, self.approval)
 
     @cached_property
     def samples(self) -> list[Sample]:
@@ -116,12 +100,6 @@ class Trained:
     def waveforms(self) -> Waveforms:
         folder = source.folder(self.ledger.project, self.settings.dataset)
         return Waveforms(folder, self.extractor, self.listed)
-
-    def detector(self) -> bytes:
-        """The approval's signed trigger detector or, if there is none, one fitted now."""
-        for signed in archive.find(self.ledger, self.approval.root, [detector.FILE]):
-            return signed.data
-        return detector.fit(Memo(self._store, self.ledger), self.samples, self.bank.select)
 
     def finding(self, name: str) -> Artifact | None:
         """results/`name`, if it is signed, current, and about this model's data and settings."""
