@@ -71,7 +71,7 @@ def _require_room(folder: Path) -> None:
 
 
 def run() -> None:
-    """Run the workflow here. Arguments go to Snakemake, such as: results/report.html --cores 4
+    """Run the workflow here. Arguments go to Snakemake, such as: results/risk.html --cores 4
 
     All cores are used unless you say otherwise. `--profile slurm` names the packaged profile, and
     `--full-output` shows all that Snakemake has to say.
