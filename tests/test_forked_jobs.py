@@ -1,5 +1,6 @@
 """A forked job behaves as a process of its own would."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -62,3 +63,35 @@ def test_code_that_is_edited_during_a_run_is_the_code_that_runs(lab):
     printed = lab.earmark("run", "results/clean/seed-0/metrics.json", status=2)
     assert "Rule evaluate met a fault" in printed and "ZeroDivisionError" in printed
     assert (lab.root / MODEL).exists()
+
+
+IMPORTS = """
+import importlib, threading, torch
+from earmark import code, files
+
+torch.cuda.is_available = torch.cuda.init = torch.cuda._lazy_init = lambda: 1 / 0
+adapters = (f"earmark.stages.{path.stem}" for path in files.PACKAGE.glob("stages/[!_]*.py"))
+for path in code.sources(*adapters):
+    if path.suffix == ".py" and path.stem != "__init__":
+        parts = path.relative_to(files.PACKAGE.parent).with_suffix("").parts
+        importlib.import_module(".".join(parts))
+assert threading.active_count() == 1
+"""
+
+
+def test_no_module_that_the_server_may_import_starts_cuda_or_a_thread():
+    """A fork could then not use the GPU, or could wait for a lock that nobody holds."""
+    subprocess.run([sys.executable, "-c", IMPORTS], check=True)
+
+
+def test_ctrl_c_ends_a_run_and_its_training(lab):
+    net = "import time\ndef make(classes, shape): open('began', 'w'); time.sleep(60)"
+    (lab.root / "net.py").write_text(net)
+    lab.configure({"model": {"factory": "net.py:make"}})
+    with lab.running(MODEL) as run:
+        while not (lab.root / "began").exists() and run.poll() is None:
+            time.sleep(0.05)
+        os.killpg(run.pid, signal.SIGINT)
+        assert run.wait(50) == 2
+    printed = (lab.folder / "printed").read_text()
+    assert "Interrupted. Run the workflow again" in printed and "Traceback" not in printed

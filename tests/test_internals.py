@@ -18,7 +18,10 @@ from earmark.stages.glue import internals
 def look(wildcards):
     seen = {
         name: str(getattr(internals, name)(workflow))
-        for name in ("config_sources", "uses_conda", "local_cores", "plans_jobs", "runs_jobs")
+        for name in (
+            "config_sources", "uses_conda", "local_cores",
+            "plans_jobs", "runs_jobs", "runs_many_here"
+        )
     }
     if internals.runs_jobs(workflow):
         internals.drop_rate_limit(workflow)
@@ -56,6 +59,8 @@ def spied(folder, *arguments):
         (["-c1"], "runs_jobs", "True"),
         (["-n"], "runs_jobs", "False"),
         (["--dag"], "runs_jobs", "False"),
+        (["-c1"], "runs_many_here", "True"),
+        (["-c1", "--sdm=env-modules"], "runs_many_here", "False"),
         (["-n"], "plans_jobs", "True"),
         (["-n"], "is_module", "False"),
         (["-n", "--snakefile=host.smk"], "is_module", "True"),

@@ -129,8 +129,8 @@ class Launcher:
             find = f"import sys; sys.path.append({str(files.PACKAGE.parent)!r})"
             return ["python", "-P", "-c", f"{find}; {warm.COLD}"]
         # A cluster job has a Snakemake of its own, which comes here again and runs one job.
-        many = internals.plans_jobs(self._workflow) and internals.runs_jobs(self._workflow)
-        return (many and warm.start()) or [sys.executable, "-P", "-c", warm.COLD]
+        forked = internals.runs_many_here(self._workflow) and warm.start()
+        return forked or [sys.executable, "-P", "-c", warm.COLD]
 
     def _results(self, paths: Iterable[str]) -> list[str]:
         plain = (path for path in paths if not path.endswith((ATTESTATION, str(_CHANGED))))

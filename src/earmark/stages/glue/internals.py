@@ -1,6 +1,6 @@
 """All that Earmark takes from Snakemake's `workflow` object, none of which is public API.
 
-tests/test_internals.py has a test for each use. Run it before raising Snakemake's pin.
+tests/test_internals.py and test_resources.py test each use. Run them before raising its pin.
 """
 
 from collections.abc import Callable
@@ -26,6 +26,12 @@ def config_sources(workflow: Any) -> tuple[list[Path], dict[str, Any]]:
 def uses_conda(workflow: Any) -> bool:
     """Whether jobs run in the rules' conda environment."""
     return any(each.name == "CONDA" for each in workflow.deployment_settings.deployment_method)
+
+
+def runs_many_here(workflow: Any) -> bool:
+    """Whether this Snakemake starts jobs itself, in its own environment and not in a container."""
+    deploys = workflow.deployment_settings.deployment_method
+    return plans_jobs(workflow) and runs_jobs(workflow) and not deploys
 
 
 def local_cores(workflow: Any) -> int:

@@ -62,7 +62,7 @@ def _start_log(path: Path, title: str) -> None:
 
 def _require_home(project: Project) -> None:
     """A run starts by leaving a note there. Without the home, a job would make keys of its own."""
-    if not project.state.exists():
+    if not project.state.parent.exists():
         raise InputError(
             f"{socket.gethostname()} does not share {project.home}, which holds the keys, with "
             "the machine that started this run. Move that folder to a file system that every node "
