@@ -58,16 +58,22 @@ class Fingerprints:
                 bits[where] |= (grain[:, band] > 0).astype(np.uint64) << np.uint64(band)
         return cls(bits, sounding, bands, digests)
 
+    def joined(self, later: Self) -> Self:
+        """These clips, and then the others."""
+        bits, sounding = np.r_[self.bits, later.bits], np.r_[self.sounding, later.sounding]
+        return type(self)(bits, sounding, self.bands, self.digests + later.digests)
 
-def find_duplicates(prints: Fingerprints) -> list[Duplicate]:
+
+def find_duplicates(prints: Fingerprints, since: int = 0) -> list[Duplicate]:
     """The pairs that share a sound, most alike first.
 
-    Of many copies of one sound, each is paired with some of the others.
+    Of many copies of one sound, each is paired with some of the others. Pairs of two clips from
+    before the index `since` are not looked for.
     """
     earliest: dict[bytes, int] = {}
     exact = ((earliest.setdefault(each, index), index) for index, each in enumerate(prints.digests))
-    best = {pair: 1.0 for pair in exact if pair[0] != pair[1]}
-    for first, second, offset in _meetings(prints):
+    best = {pair: 1.0 for pair in exact if pair[0] != pair[1] >= since}
+    for first, second, offset in _meetings(prints, since):
         similarity = _compare(prints, first, second, offset)
         for index in np.flatnonzero(similarity):
             pair = int(first[index]), int(second[index])
@@ -88,11 +94,12 @@ def _grain(chunk: Floats) -> tuple[Floats, Mask]:
     return grain, ndimage.minimum_filter1d(np.ptp(lower, axis=1) > 0, 5, axis=1) & lively
 
 
-def _meetings(prints: Fingerprints) -> Iterator[tuple[Indices, Indices, Indices]]:
+def _meetings(prints: Fingerprints, since: int) -> Iterator[tuple[Indices, Indices, Indices]]:
     """Pairs of clips that agree around a shared patch, and how much later the second has it."""
     count, frames = prints.bits.shape
     parts = [np.empty(0, np.intp)]
     for early, late in _equal_patches(prints):
+        early, late = early[late >= since * frames], late[late >= since * frames]
         # Most patches are shared by chance, which a glance at the frames' other bands shows.
         apart = (prints.bits.take(early + t) ^ prints.bits.take(late + t) for t in PATCH_TIMES)
         differing = sum(map(np.bitwise_count, apart))

@@ -1,0 +1,1 @@
+"""Judging a batch of clips against approved ones, before anyone approves it."""
