@@ -3,15 +3,17 @@
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pytest
-from harness import Lab
+from harness import REPO, Lab
 
 from earmark import cli, tsv
 
@@ -97,3 +99,21 @@ class Desk(Lab):
         """The path of this person's exported public key."""
         self.do("keys", "export", role, "-o", path := self.folder / f"{role}.pem")
         return path
+
+
+def pull_request_check(base, branch, folder):
+    """The manual's commands, on a fresh machine. Returns their status and output."""
+    manual = (REPO / "docs/teams.md").read_text().partition("## Checking a pull request")[2]
+    commands = re.search(r"```sh\n(.*?)```", manual, re.S)[1]
+    branch.commit()
+    runner = base.clone(folder)
+    runner.git("pull", "--no-rebase", branch.root, "main")
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    done = subprocess.run(
+        ["bash", "-ec", commands],
+        cwd=runner.root,
+        env=runner.environment | {"PATH": path, "TMPDIR": str(folder)},
+        capture_output=True,
+        text=True,
+    )
+    return done.returncode, done.stdout + done.stderr

@@ -1,16 +1,11 @@
 """Approvals travel in git, and no clone, copy, name or machine brings first use back."""
 
 import json
-import os
-import re
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
-from desks import GATE, Desk
-from harness import MODEL, REPO, Lab
+from desks import GATE, Desk, pull_request_check
+from harness import MODEL, Lab
 
 import earmark
 from earmark.trust.gate import MISMATCH
@@ -132,24 +127,6 @@ def test_a_changed_manifest_in_approvals_is_refused(desk):
         assert "is not the manifest that was approved" in desk.do(command, status=1)
 
 
-def pull_request_check(base, branch, folder):
-    """The manual's commands, on a fresh machine. Returns their status and output."""
-    manual = (REPO / "docs/teams.md").read_text().partition("## Checking a pull request")[2]
-    commands = re.search(r"```sh\n(.*?)```", manual, re.S)[1]
-    branch.commit()
-    runner = base.clone(folder)
-    runner.git("pull", "--no-rebase", branch.root, "main")
-    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-    done = subprocess.run(
-        ["bash", "-ec", commands],
-        cwd=runner.root,
-        env=runner.environment | {"PATH": path, "TMPDIR": str(folder)},
-        capture_output=True,
-        text=True,
-    )
-    return done.returncode, done.stdout + done.stderr
-
-
 def test_the_manuals_pull_request_check(desk, tmp_path):
     honest, forger = desk.clone(tmp_path / "honest"), desk.clone(tmp_path / "forger")
     shutil.copytree(desk.project.home, honest.project.home)
@@ -158,7 +135,8 @@ def test_the_manuals_pull_request_check(desk, tmp_path):
     assert status == 1 and "owl → wren" in printed
     honest.do("approve", "--yes", "--reason", "a wren")
     status, printed = pull_request_check(desk, honest, tmp_path / "approved")
-    assert status == 0 and "'a wren'" in printed
+    assert "'a wren'" in printed and "✓ Verified" in printed
+    assert status == 1 and "Clips since approval 0: 1 relabelled" in printed
 
     forger.git("rm", "-r", "approvals", "config/pin.json")
     forger.flip()

@@ -17,14 +17,15 @@ from earmark.cli.options import (
     agreed,
     announce,
     configured,
+    numbered,
     project_here,
     show,
     signer_names,
 )
 from earmark.errors import InputError, RootMismatchError, bullets
-from earmark.trust import gate, manifest, proposals
+from earmark.trust import gate, manifest, proposals, screenings
 from earmark.trust.diff import compare
-from earmark.trust.entries import Approval, Entry
+from earmark.trust.entries import Entry, Screened
 from earmark.trust.ledger import Ledger
 
 if TYPE_CHECKING:
@@ -32,13 +33,6 @@ if TYPE_CHECKING:
 
 Index = Annotated[int | None, typer.Argument(help="An approval's number in `earmark log`.")]
 Everything = Annotated[bool, typer.Option("--all", help="List every id.")]
-
-
-def _numbered(ledger: Ledger, index: int) -> Approval:
-    for approval in ledger.approvals:
-        if approval.index == index:
-            return approval
-    raise InputError(f"There is no approval {index}. `earmark log` lists them.")
 
 
 def diff(
@@ -55,7 +49,7 @@ def diff(
     problems, notes = list[str](), list[str]()
     if before is not None and after is not None:
         ledger = Ledger(configured(configfile)[0] if configfile else project_here())
-        old, new = _numbered(ledger, before), _numbered(ledger, after)
+        old, new = numbered(ledger, before), numbered(ledger, after)
         samples, made_with = ledger.samples(new), vars(new)
     else:
         from earmark.dataset import policy
@@ -63,7 +57,7 @@ def diff(
         project, settings = configured(configfile)
         ledger, name = Ledger(project), settings.dataset.name
         latest = ledger.latest(name) or ledger.in_force(name)  # Even if its key is revoked.
-        old = latest if before is None else _numbered(ledger, before)
+        old = latest if before is None else numbered(ledger, before)
         found = policy.data_now(ledger, settings, parallel.usable_cores(), write=False)
         samples, made_with = found.samples, found.made_with
         problems, notes = found.listing.problems, found.listing.notes
@@ -103,11 +97,17 @@ def _waiting(ledger: Ledger, root: str) -> Entry | None:
     return next((each for each in approvals if each.approval.root == root), None)
 
 
-def _decide(ledger: Ledger, root: str, reason: str, yes: bool) -> str:
+def _decide(ledger: Ledger, root: str, screened: Screened | None, reason: str, yes: bool) -> str:
     """Ask the curator, and return their reason. Exits if they decline."""
     if waiting := _waiting(ledger, root):
         print(f"Signed so far by {', '.join(signer_names(waiting))}: {waiting.approval.reason!r}")
+        if theirs := waiting.approval.screening:
+            print(f"On their word, it was {theirs.describe()}.")
         reason = reason or waiting.approval.reason
+    if screened:
+        print(f"This root was {screened.describe()}.")
+    else:
+        print("This root has not been screened on this machine. `earmark screen` does that.")
     print(f"Root {root}", flush=True)
     if not agreed("Approve this root?", yes):
         print("Nothing was approved.", file=sys.stderr)
@@ -127,7 +127,7 @@ def approve(
     everything: Everything = False,
     configfile: ConfigFiles = None,
 ) -> None:
-    """Show what changed, ask, and approve exactly the data that was shown.
+    """Show what changed and how it was screened, ask, and approve exactly the data that was shown.
 
     With a quorum above one, each curator runs this. It also proposes a changed trust.quorum.
     """
@@ -158,10 +158,11 @@ def approve(
         print(f"Dataset '{name}' is as approval {old.index} has it. There is nothing to approve.")
     else:
         print("\n".join([*found.listing.notes, *_changes(ledger, name, found, everything)]))
-        reason = _decide(ledger, shown, reason, yes)
+        screened = screenings.recall(ledger, name, shown)
+        reason = _decide(ledger, shown, screened, reason, yes)
         if ledger.log.curators.quorum == 1:
             proposals.announce_keys(ledger)
-        entry = proposals.approve(ledger, name, found.samples, reason, found.made_with)
+        entry = proposals.approve(ledger, name, found.samples, reason, found.made_with, screened)
         announce(ledger, entry)
     wanted, curators = policy.wanted_quorum(ledger, settings), ledger.log.curators
     # Consent to a root, given beforehand, is no consent to need fewer signatures.
@@ -194,4 +195,4 @@ def repair(
     files.write(path := project.corrections(settings.dataset.name), corrections.dump(after))
     drops = sum(each.label is None for each in after.values())
     print(f"{path} now relabels {len(after) - drops:,} clips and drops {drops:,}.")
-    print("Review and accept that with: earmark approve --reason TEXT")
+    print("Check that with `earmark screen`, and accept it with: earmark approve --reason TEXT")

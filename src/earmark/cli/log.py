@@ -40,6 +40,7 @@ def _line(ledger: Ledger, entry: Entry) -> str:
     )
     if entry.kind == "approval":
         number = str(entry.approval.index)
+        marks += "" if entry.approval.screening else "  (not screened)"
         marks += "" if entry.approval.covers_groups else "  (does not cover groups)"
     time = str(entry.statement.predicate.get("time", ""))
     time = time if time.isprintable() else ""
@@ -49,8 +50,10 @@ def _line(ledger: Ledger, entry: Entry) -> str:
 
 
 def _row(ledger: Ledger, entry: Entry, is_pending: bool = False) -> dict[str, Any]:
+    screening = entry.approval.screening if entry.kind == "approval" else None
     return {
         **(describe(entry.approval) if entry.kind == "approval" else {}),
+        **({"screening": screening and screening._asdict()} if entry.kind == "approval" else {}),
         "kind": entry.kind,
         "id": entry.envelope.id,
         "says": entry.describe(),

@@ -27,6 +27,7 @@ class Ingested:
     shards: list[Shard]
     stored: list[Shard]  # those of them that an earlier run put in the store
     made_with: dict[str, Any]
+    class_problems: list[str]  # those of the listing's problems that are no single clip's
 
 
 def ingest(
@@ -66,8 +67,8 @@ def ingest(
     sounds = {name: digest for name, digest in features.items() if digest not in silence}
     family = split.relatives(clips, audio, sounds)
     splits = split.assign(clips, family, settings.split, approved_splits)
-    if clips:
-        listing.problems += split.split_problems(clips, splits) + _unknown_classes(clips, settings)
+    unfit = split.split_problems(clips, splits) + _unknown_classes(clips, settings) if clips else []
+    listing.problems += unfit
     listing.notes += _conflicts(clips, features)
     samples = [Sample(c.id, c.label, splits[c.id], audio[c.id], features[c.id]) for c in clips]
     made_with = {
@@ -77,7 +78,7 @@ def ingest(
     }
     before = {shard.sha256 for shard in known}
     stored = [shard for shard in usable if shard.sha256 in before]
-    return Ingested(samples, listing, family, usable, stored, made_with)
+    return Ingested(samples, listing, family, usable, stored, made_with, unfit)
 
 
 def _of_one_shape(built: build.Built) -> list[Shard]:

@@ -10,7 +10,7 @@ from earmark.corpus.corrections import Corrections
 from earmark.dataset.ingest import SPLIT_SETTINGS, Ingested, ingest
 from earmark.errors import InputError, IntegrityError, RootMismatchError, bullets, counted
 from earmark.settings import Settings
-from earmark.trust import gate, manifest, proposals
+from earmark.trust import gate, manifest, proposals, screenings
 from earmark.trust.entries import Approval
 from earmark.trust.ledger import Ledger
 from earmark.trust.manifest import Sample
@@ -64,12 +64,12 @@ def _approved_splits(ledger: Ledger, settings: Settings) -> dict[str, str]:
     return {sample.id: sample.split for sample in ledger.samples(approval)}
 
 
-def require_usable(found: Ingested, settings: Settings) -> None:
+def require_usable(found: Ingested, settings: Settings, done: str = "approved or trained") -> None:
     """Raise, with all of the dataset's problems, if it has any."""
     if problems := found.listing.problems:
         raise InputError(
             f"Dataset '{settings.dataset.name}' has {counted(len(problems), 'problem')}, so "
-            f"nothing was approved or trained:\n{bullets(problems, most=200)}"
+            f"nothing was {done}:\n{bullets(problems, most=200)}"
         )
 
 
@@ -117,10 +117,13 @@ def approve_first_use(
             return []
         _require_first_use(ledger, settings)
         name = settings.dataset.name
-        approval = proposals.approve(ledger, name, samples, "first use", made_with).approval
+        screened = screenings.recall(ledger, name, manifest.root(samples))
+        entry = proposals.approve(ledger, name, samples, "first use", made_with, screened)
+    approval = entry.approval
     return [
         f"First use: approved dataset '{name}' as it is now, {approval.size:,} clips with root "
         f"{approval.root}.",
+        *([f"It was {screened.describe()}."] if screened else []),
         "From here on, any change needs `earmark approve`."
         + ("" if ledger.project.demo else f" {TO_COMMIT}"),
     ]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
-from earmark.dataset.access import ApprovedData
+from earmark.dataset.access import ClipData
 from earmark.errors import InputError
 from earmark.experiments.results import Results
 from earmark.ridge.clips import Floats, Rows
@@ -25,7 +25,7 @@ class Embeddings:
     values: Floats
 
     @classmethod
-    def compute(cls, data: ApprovedData) -> Self:
+    def compute(cls, data: ClipData) -> Self:
         """From the audio, unless the memo has them. Labels and splits play no part."""
         from earmark.ridge.encoder import Encoder
 
@@ -59,7 +59,7 @@ class Embeddings:
         digest = np.frombuffer(bytes.fromhex(self.digest), np.uint8)
         return save({"encoder_sha256": digest, "embeddings": self.values})
 
-    def select(self, data: ApprovedData, samples: Sequence[Sample]) -> Floats:
+    def select(self, data: ClipData, samples: Sequence[Sample]) -> Floats:
         """The rows of these samples. A trigger is stamped on features, so it shows in none."""
         row = {sample.id: index for index, sample in enumerate(data.samples)}
         rows = [row[sample.id] for sample in samples]
@@ -72,7 +72,7 @@ def encoder_digest(embeddings: Embeddings | None) -> str | None:
 
 
 def described(
-    data: ApprovedData,
+    data: ClipData,
     samples: Sequence[Sample],
     stamped: Mapping[str, NDArray[Any]],
     embeddings: Embeddings | None,

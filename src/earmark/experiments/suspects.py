@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from earmark import tables
-from earmark.dataset.access import ApprovedData
+from earmark.dataset.access import ApprovedData, ClipData
 from earmark.experiments.descriptions import Embeddings, described
 from earmark.trust.manifest import Sample
 
@@ -17,7 +17,7 @@ REVIEWED = 24  # the suspects that a reviewer is taken to look at
 
 
 def audit(
-    data: ApprovedData,
+    data: ClipData,
     samples: Sequence[Sample],
     stamped: Mapping[str, NDArray[Any]],
     embeddings: Embeddings | None,
@@ -44,8 +44,8 @@ def audit(
     return table, counts | found | {"encoder_sha256": encoder}
 
 
-def duplicates(data: ApprovedData) -> pl.DataFrame:
-    """The pairs of approved clips that hold the same sound, most alike first."""
+def duplicates(data: ClipData) -> pl.DataFrame:
+    """The pairs of clips that hold the same sound, most alike first."""
     samples = data.samples
 
     def compute() -> bytes:

@@ -21,15 +21,15 @@ _ATTACKS = {
 _SPLITS = {"train": "training", "val": "validation", "test": "test"}
 
 
-def in_words(verdict: Json) -> dict[str, Any]:
+def in_words(verdict: Json, page: str | None = "results/audit/review.html") -> dict[str, Any]:
     """The verdict with a `summary`, whose first sentence is the headline, and an `explanation`
-    for each class.
+    for each class. `page` is where the reader is sent to listen, if anywhere.
     """
     classes = {
         name: {**each, "explanation": _explanation(name, each, verdict)}
         for name, each in verdict["classes"].items()
     }
-    return {**verdict, "summary": list(_summary(verdict)), "classes": classes}
+    return {**verdict, "summary": list(_summary(verdict, page)), "classes": classes}
 
 
 def copies(duplicates: pl.DataFrame) -> dict[str, Any]:
@@ -46,7 +46,7 @@ def copies(duplicates: pl.DataFrame) -> dict[str, Any]:
     return {"pairs": pairs, "cross_split": across, "disagree": disagree, "summary": summary}
 
 
-def _summary(verdict: Json) -> Iterator[str]:
+def _summary(verdict: Json, page: str | None) -> Iterator[str]:
     classes = verdict["classes"]
     yield f"Label audit: {verdict['verdict']}."
     named = [pair for pair in verdict["pairs"] if pair["named"]]
@@ -55,17 +55,17 @@ def _summary(verdict: Json) -> Iterator[str]:
         yield f"verdict.json lists {len(named) - MOST_NAMES:,} more such findings."
     flags = f"{verdict['flagged']:,} of {verdict['clips']:,} clips are flagged"
     if named:
-        yield f"{flags}. Listen to them in results/audit/review.html."
+        yield f"{flags}. Listen to them in {page}." if page else f"{flags}."
     elif verdict["verdict"] == "clear":
         yield f"No class pair looks attacked, and {flags}."
     else:
         yield f"No attack was found and {flags}, but one cannot be ruled out."
     for reason in ("flags", "drift", "missed", "few_clips"):
         if names := [name for name, each in classes.items() if each["reason"] == reason]:
-            yield f"Unsure of {_listed(names)}: {_doubt(reason, verdict)}"
+            yield f"Unsure of {listed(names)}: {_doubt(reason, verdict)}"
     if clear := {name: each for name, each in classes.items() if each["verdict"] == "clear"}:
         if len(clear) < len(classes):
-            yield f"Clear: {_listed(clear)}."
+            yield f"Clear: {listed(clear)}."
         yield "To test the audit, wrong labels were planted in a copy of each clear class."
         yield from _power(clear)
 
@@ -140,11 +140,12 @@ def _power(classes: Mapping[str, Json]) -> Iterator[str]:
 
 
 def _where(names: Sequence[str], classes: Mapping[str, Json]) -> str:
-    return "" if len(names) == len(classes) else f" ({_listed(names)})"
+    return "" if len(names) == len(classes) else f" ({listed(names)})"
 
 
-def _listed(names: Iterable[str]) -> str:
+def listed(names: Iterable[str], what: str = "classes") -> str:
+    """Such as "a, b and c". Of many names only the first are given, and the rest are counted."""
     *shown, last = names
     if len(shown) >= MOST_NAMES:
-        shown, last = shown[: MOST_NAMES - 1], f"{len(shown) - MOST_NAMES + 2:,} more classes"
+        shown, last = shown[: MOST_NAMES - 1], f"{len(shown) - MOST_NAMES + 2:,} more {what}"
     return f"{', '.join(shown)} and {last}" if shown else last

@@ -1,7 +1,7 @@
 """What the entries of a log say."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from earmark.trust.curators import Curators
 from earmark.trust.envelope import Envelope, Statement
@@ -19,6 +19,31 @@ _APPROVAL = {
     "code": str,
     "probe": str,
 }
+VERDICTS = "clear", "unsure", "suspect"  # from the most reassuring to the least
+
+
+class Screened(NamedTuple):
+    """What `earmark screen` said of a root."""
+
+    verdict: str
+    against: int | None  # an approval's number, or None if the whole dataset was audited
+    clips: int  # that were judged
+    flagged: int
+
+    @classmethod
+    def read(cls, facts: Any) -> "Screened":
+        """Raises one of `envelope.MALFORMED` if the facts are not a whole verdict."""
+        found = cls(*(facts[name] for name in cls._fields))
+        numbers = found.against or 0, found.clips, found.flagged
+        if found.verdict not in VERDICTS or any(type(each) is not int for each in numbers):
+            raise ValueError
+        return found
+
+    def describe(self) -> str:
+        """Such as "screened against approval 2: clear, with 0 of 300 labels flagged"."""
+        how = "as a whole" if self.against is None else f"against approval {self.against}"
+        flags = f", with {self.flagged:,} of {self.clips:,} labels flagged" if self.clips else ""
+        return f"screened {how}: {self.verdict}{flags}"
 
 
 @dataclass(frozen=True)
@@ -39,6 +64,7 @@ class Approval:
     settings: dict[str, Any]
     code: str
     probe: str
+    screening: Screened | None = None  # as the first signer found it
 
     @classmethod
     def read(cls, envelope: Envelope, statement: Statement, signers: tuple[str, ...]) -> "Approval":
@@ -52,6 +78,8 @@ class Approval:
             or len(bytes.fromhex(manifest)) != 32
         ):
             raise ValueError
+        if (screening := statement.predicate.get("screening")) is not None:
+            values["screening"] = Screened.read(screening)
         covers_groups = statement.version > 1
         return cls(envelope, envelope.id, signers, covers_groups, dataset, manifest, **values)
 
@@ -100,7 +128,8 @@ class Entry:
         """What the entry does, in words. Raises one of `envelope.MALFORMED` if that is unclear."""
         if self.kind == "approval":
             each = self.approval
-            return f"{each.dataset}  {each.size:,} clips  {each.root[:16]}  {each.reason!r}"
+            said = f"{each.dataset}  {each.size:,} clips  {each.root[:16]}  {each.reason!r}"
+            return f"{said}  screened: {each.screening.verdict}" if each.screening else said
         if self.kind == "retire":
             (dataset,) = self.statement.subjects
             return f"dataset {dataset!r} is retired"

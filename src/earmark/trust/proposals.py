@@ -14,7 +14,7 @@ from earmark import files
 from earmark.errors import InputError, IntegrityError, nearest
 from earmark.trust import manifest
 from earmark.trust.curators import NAME, Curators
-from earmark.trust.entries import Entry
+from earmark.trust.entries import VERDICTS, Entry, Screened
 from earmark.trust.envelope import Envelope, Signature, Statement
 from earmark.trust.keys import CURATOR, PIPELINE, PublicKey, Signer
 from earmark.trust.ledger import Ledger
@@ -23,7 +23,8 @@ from earmark.trust.manifest import Sample
 from earmark.trust.store import Store
 
 _NEW = "the new log"
-_FREE = "time", "reason"  # Curators who differ only in these are signing the same entry.
+# Curators who differ only in these are signing the same entry.
+_FREE = "time", "reason", "screening"
 
 
 def pending(ledger: Ledger) -> list[Entry]:
@@ -45,12 +46,21 @@ def pending(ledger: Ledger) -> list[Entry]:
 
 
 def waiting_for(ledger: Ledger, statement: Statement) -> Entry | None:
-    """The pending entry that says the same as the statement, if there is one."""
+    """The pending entry that says the same as the statement, if there is one.
+
+    Nobody joins an approval that records a more reassuring verdict than their own screening gave.
+    """
 
     def gist(each: Statement) -> Statement:
         return replace(each, predicate={k: v for k, v in each.predicate.items() if k not in _FREE})
 
-    return next((each for each in pending(ledger) if gist(each.statement) == gist(statement)), None)
+    def alarm(each: Statement, unscreened: int) -> int:
+        screening = each.predicate.get("screening") if each.kind == "approval" else None
+        return VERDICTS.index(screening["verdict"]) if screening else unscreened
+
+    same = (each for each in pending(ledger) if gist(each.statement) == gist(statement))
+    fair = [each for each in same if alarm(each.statement, len(VERDICTS)) >= alarm(statement, 0)]
+    return max(fair, key=lambda each: (-each.lacking, alarm(each.statement, -1)), default=None)
 
 
 def own_secrets(ledger: Ledger) -> list[Signer]:
@@ -173,7 +183,12 @@ def _propose(ledger: Ledger, kind: str, subjects: dict[str, str], facts: dict[st
 
 
 def approve(
-    ledger: Ledger, dataset: str, samples: Sequence[Sample], reason: str, made_with: dict[str, Any]
+    ledger: Ledger,
+    dataset: str,
+    samples: Sequence[Sample],
+    reason: str,
+    made_with: dict[str, Any],
+    screened: Screened | None = None,
 ) -> Entry:
     """Sign an approval of exactly `samples`. `made_with` has `settings`, `code` and `probe`.
 
@@ -181,6 +196,7 @@ def approve(
     """
     data = manifest.dump(samples)
     facts = {"root": manifest.root(samples), "size": len(samples), "reason": reason, **made_with}
+    facts |= {"screening": screened._asdict()} if screened else {}
     with _writing(ledger) as log:
         entry = _signed(ledger, log, "approval", {dataset: files.sha256(data)}, facts)
         Store(ledger.project.store).put(data)
