@@ -3,12 +3,13 @@
 import argparse
 import os
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
 from benchmarks import segments, workflow
 from benchmarks.measure import Row, beside
 
-PARTS = "training", "demo", "full", "large", "segments", "audit", "coverage"
+PARTS = "training", "demo", "full", "large", "segments", "audit", "screening", "coverage"
 
 
 def training():
@@ -18,13 +19,11 @@ def training():
         yield beside(work, ours, other, theirs, target)
 
 
-def audit():
-    from benchmarks import audit
-
+def quality(part):
     if "EARMARK_TEST_DATA" not in os.environ:
-        print("\nThe audit's quality needs real audio: set EARMARK_TEST_DATA.")
+        print(f"\nThe quality of the {part} needs real audio: set EARMARK_TEST_DATA.")
         return
-    audit.report(Path(os.environ["EARMARK_TEST_DATA"]))
+    import_module(f"benchmarks.{part}").report(Path(os.environ["EARMARK_TEST_DATA"]))
 
 
 def main():
@@ -35,7 +34,8 @@ def main():
         metavar="PART",
         help="training; demo (the README's command); full (9,710 clips, 5 GB of disk); "
         "large (those and 97,100 clips, 50 GB); segments (ten hours, 4 GB); "
-        "audit (its quality); coverage (of intervals). By default, all.",
+        "audit (its quality); screening (its quality, and its speed with 5 GB); "
+        "coverage (of intervals). By default, all.",
     )
     parser.add_argument("--scratch", type=Path, help="Where to write the corpora.")
     args = parser.parse_args()
@@ -48,13 +48,15 @@ def main():
         if {"full", "large"} & set(parts):
             sections.append(workflow.at_scale(Path(scratch), large="large" in parts))
         sections += [segments.rows(Path(scratch))] if "segments" in parts else []
+        if "screening" in parts:
+            sections.append(import_module("benchmarks.screening").speed(Path(scratch)))
         if sections:
             print(f"| {' | '.join(Row._fields).title()} |\n{'|---' * len(Row._fields)}|")
         for rows in sections:
             for row in rows:
                 print(f"| {' | '.join(row)} |", flush=True)
-    if "audit" in parts:
-        audit()
+    for part in sorted({"audit", "screening"} & set(parts)):
+        quality(part)
     if "coverage" in parts:
         from benchmarks import coverage
 

@@ -64,7 +64,7 @@ def demo(scratch):
     )
 
 
-def _project(folder, data):
+def project_on(folder, data):
     dataset = {"kind": "table", "path": str(data), "table": "clips.csv", "synthetic": True}
     values = {"dataset": {**dataset, "columns": {"group": "group"}}, "seeds": [0]}
     attack = {"victim": "Truck", "target": "Car", "rates": [0.005]}
@@ -129,7 +129,7 @@ def at_scale(scratch, large):
     data = scratch / "audio"
     data.mkdir()
     synthetic.write(data, CLIPS, 2.0, seed=1, rate=48000, channels=2, workers=CORES)
-    project, size = _project(scratch / "full", data), f"{CLIPS:,} clips"
+    project, size = project_on(scratch / "full", data), f"{CLIPS:,} clips"
     costs, idle = _at_any_size(project, data)
     work = f"Audio to approved features, {size}"
     for processes, target in ((1, "2×"), (CORES, "")):
@@ -160,7 +160,7 @@ def at_scale(scratch, large):
 
 def _ten_times(scratch, data, smaller):
     _tenfold(data, larger := scratch / "more-audio")
-    project, size = _project(scratch / "large", larger), f"{10 * CLIPS:,} clips"
+    project, size = project_on(scratch / "large", larger), f"{10 * CLIPS:,} clips"
     costs, idle = _at_any_size(project, larger)
     yield Row(f"Nothing to do, {size}", seconds(idle), target="5 s")
     for work, cost in costs.items():
