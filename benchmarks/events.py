@@ -48,7 +48,7 @@ def trained(project, data, name):
 def record(path, waves, rate, seconds, gap, length=HOUR):
     """Write the waves in shuffled rounds. Returns each placing's wave, start and end."""
     random, placed = np.random.default_rng(0), []
-    with soundfile.SoundFile(path, "w", rate, 1, "PCM_16") as file:
+    with soundfile.SoundFile(path, "w", rate, 1, "PCM_24") as file:
         file.write(np.zeros(round(0.37 * seconds * rate)))
         while file.frames < length * rate:
             for index in random.permutation(len(waves)):

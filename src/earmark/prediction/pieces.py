@@ -5,6 +5,7 @@ any class. So cuts are drawn to where the sound changes. Where nothing changes, 
 length follow each other. No label and no model plays a part.
 """
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,8 @@ _JITTER_DB = 2  # is added to each band's spread, so that a steady band does not
 _HALF_WORTH = 1.5  # the change, in spreads, at which a cut is worth a half
 _SMOOTH = 2.5  # Over n frames, a steady sound seldom changes by this many spreads over √n.
 _FALL_DB = 300  # A cut loses a part of its worth for each dB that the sound falls, up to a tenth.
+_LEEWAY = 0.05  # clips. A piece that is off by this much costs as much as one of any length.
+_SAME_DB = 2  # Pieces whose backgrounds differ by less are parts of one scene.
 _DIP_DB = 45  # Between short sounds, a dip this deep adds 1 to a cut's worth.
 
 
@@ -34,7 +37,7 @@ Span = tuple[int, int]  # frames, from the first up to the end
 class Piece(NamedTuple):
     span: Span
     heard: Span  # what the model is given for it
-    joined: bool  # The previous piece flows into it with no change in the sound.
+    joined: bool  # No lasting change parts it from the previous piece.
 
 
 class Cutter:
@@ -51,15 +54,18 @@ class Cutter:
         # The cost of a piece of each length. Each of its two ends earns that cut's worth.
         lengths = np.arange(int(LONGEST * clip) + 1).clip(1)
         if self.padded:
-            self._costs = 2.25 + 2.5 * np.log(lengths / self._usual) ** 2
+            self._costs = 1.5 + 2.5 * np.log(lengths / self._usual) ** 2
         else:
             off = np.abs(lengths - clip)
-            self._costs = np.where(off <= SLACK, 1 + off / 100, 2 * np.maximum(lengths / clip, 1))
+            near = 1 + off / 100 + np.maximum(off - SLACK, 0) / (_LEEWAY * clip)
+            self._costs = np.minimum(near, 2 * np.maximum(lengths / clip, 1))
 
     def __call__(self, spectrogram: Floats) -> list[Piece]:
         """The pieces in order. They do not overlap, and may leave out what is quiet or brief."""
         levels = spectrogram.max(0)
-        loud, changes = levels > self._quiet, self._changes(spectrogram)
+        lowest = FLOOR_DB if self.padded else self._quiet - _DEPTH_DB
+        bands = pool(np.maximum(spectrogram, lowest), max(1, len(spectrogram) // _BANDS), 0)
+        loud, changes = levels > self._quiet, self._changes(bands)
         worth = self._worth(changes, np.append(levels, FLOOR_DB))
         starts = np.zeros(len(worth), np.intp)
         gaps = (levels <= FLOOR_DB) & self.padded
@@ -70,17 +76,18 @@ class Cutter:
                 spans.append((int(starts[end]), end))
             end = int(starts[end])
         kept = self._worth_hearing(spans[::-1], levels, loud)
-        shared = {first for first, _ in kept} & {end for _, end in kept}
+        if self.padded:
+            return [Piece(span, span, joined=False) for span in kept]
+        touching = [(a, b) for a, b in pairwise(kept) if a[1] == b[0]]
         through = {
-            cut for cut in shared if worth[cut] < self._by_chance and loud[cut - 1 : cut + 1].all()
+            cut
+            for _, (cut, _) in touching
+            if worth[cut] < self._by_chance and loud[cut - 1 : cut + 1].all()
         }
-        return [
-            Piece(
-                *self._placed(span, through, loud),
-                span[0] in shared and changes[span[0]] < self._smooth,
-            )
-            for span in kept
-        ]
+        joined = {
+            b for a, b in touching if changes[b[0]] < self._smooth or _one_scene(a, b, bands, loud)
+        }
+        return [Piece(*self._placed(span, through, loud), span in joined) for span in kept]
 
     def _placed(self, span: Span, through: set[int], loud: Mask) -> tuple[Span, Span]:
         """A piece and what is heard for it. `through` are the cuts that run through a sound.
@@ -89,7 +96,7 @@ class Cutter:
         with whatever lies beyond.
         """
         first, end = span
-        if self.padded or (first in through) == (end in through):
+        if (first in through) == (end in through):
             return span, span
         sounding = first + np.flatnonzero(loud[first:end])
         if first in through:
@@ -112,11 +119,9 @@ class Cutter:
         falls = around[: -2 * reach] - around[2 * reach :]
         return worth * (1 - np.clip(falls / _FALL_DB, 0, 0.1))
 
-    def _changes(self, spectrogram: Floats) -> Floats:
+    def _changes(self, bands: Floats) -> Floats:
         """At each frame, and one past the last: how far the spectrum moves, against its spread."""
-        lowest = FLOOR_DB if self.padded else self._quiet - _DEPTH_DB
-        bands = pool(np.maximum(spectrogram, lowest), max(1, len(spectrogram) // _BANDS), 0)
-        margin, count = max(self._reaches), spectrogram.shape[1] + 1
+        margin, count = max(self._reaches), bands.shape[1] + 1
         bands = np.pad(bands, ((0, 0), (margin + 1, margin + 1)), "edge")
         sums, squares = (np.cumsum(each, 1, np.float64) for each in (bands, bands * bands))
         total = np.zeros(count)
@@ -149,6 +154,14 @@ class Cutter:
             if not (louder and (brief or not loud[first + edge : end - edge].any())):
                 kept.append((first, end))
         return kept
+
+
+def _one_scene(a: Span, b: Span, bands: Floats, loud: Mask) -> bool:
+    """Whether two pieces have one audible background, so that any change between them is brief."""
+    if loud[a[0] : b[1]].mean() < 0.75:
+        return False
+    first, second = (np.sort(bands[:, start:end])[:, (end - start) // 4] for start, end in (a, b))
+    return bool(np.abs(first - second).mean() < _SAME_DB)
 
 
 def _worth_of(change: Any) -> Any:
