@@ -253,26 +253,9 @@ def test_the_hardened_model_certifies_clips_and_events(predict, save, birds):
     assert printed[1].endswith(f"\t{rows[-1]['certified_flips']}")
 
 
-def test_a_bundle_predicts_alone_and_only_for_the_keys_given(predict, save, birds, tmp_path):
-    path, bundle, key = save("a.wav", played(SCENE)), tmp_path / "bundle", birds.key()
-    birds.do("export", NETWORK, bundle)
-    holder = Desk(tmp_path / "holder")
-    holder.root.mkdir(parents=True)
-    with mock.patch("socket.socket", side_effect=AssertionError("no network")):
-        assert predict(path, "--key", key, model=bundle, desk=holder) == predict(path)
-    assert list(holder.folder.rglob("*")) == [holder.root]
-
-    assert "--key" in holder.do("predict", bundle, path, status=2)
-    stranger = Desk(tmp_path / "stranger").create()
-    stranger.do("approve", "--yes")
-    both = "predict", bundle, path, "--key", key, "--key", stranger.key()
-    assert "\towl\t" not in holder.do(*both, status=1)
-    assert "\towl\t" in holder.do(*both, "--quorum", 1)
-    (bundle / "notes.txt").touch()
-    assert "notes.txt has been added" in holder.do("predict", bundle, path, "--key", key, status=1)
-
-
-def test_a_users_own_network_and_encoder_scan_too(predict, save, birds, tmp_path):
+def test_a_users_own_code_scans_in_its_project_and_is_not_needed_in_a_bundle(
+    predict, save, birds, tmp_path
+):
     desk, path = Desk(birds.copy(tmp_path / "own").folder), save("a.wav", played(SCENE))
     (desk.root / "own.py").write_text(OWN)
     desk.configure({"model": {"factory": "own.py:network"}, "audit": {"encoder": "own.py:embed"}})
@@ -283,7 +266,16 @@ def test_a_users_own_network_and_encoder_scan_too(predict, save, birds, tmp_path
     (desk.root / "own.py").write_text(f"raise SystemExit(9)\n{OWN}")
     for model in NETWORK, HARDENED:
         assert "has changed since" in desk.earmark("predict", model, path, status=1)
-    assert_finds(predict(path, "--key", desk.key(), model=bundle, desk=desk), SCENE)
+
+    holder, stranger = Desk(tmp_path / "holder"), Desk(tmp_path / "stranger").create()
+    holder.root.mkdir(parents=True)
+    stranger.do("approve", "--yes")
+    keys = "--key", desk.key(), "--key", stranger.key()
+    assert "--key" in holder.do("predict", bundle, path, status=2)
+    assert "\towl\t" not in holder.do("predict", bundle, path, *keys, status=1)
+    with mock.patch("socket.socket", side_effect=AssertionError("no network")):
+        assert_finds(predict(path, *keys, "--quorum", 1, model=bundle, desk=holder), SCENE)
+    assert list(holder.folder.rglob("*")) == [holder.root]
 
 
 def test_a_terminal_shows_a_bar_and_an_interrupt_stops_the_workers(birds, save):

@@ -94,7 +94,7 @@ def test_the_compiled_transform_gives_the_same_bytes(n_fft, filled, hop_ms, leng
     rate=st.sampled_from([100, 8000, 16000, 44100, 44101, 48000]),
     cuts=st.lists(st.integers(0, 2000), max_size=6),
 )
-def test_resampling_in_blocks_changes_nothing(rate, cuts):
+def test_resampling_in_blocks_with_the_compiled_kernel_changes_nothing(rate, cuts):
     wave = noise(2000)
     parts = resample_stream(np.split(wave, sorted(cuts)), rate, 16000)
     np.testing.assert_allclose(np.concatenate(list(parts)), resample(wave, rate, 16000), atol=1e-12)

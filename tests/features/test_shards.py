@@ -39,3 +39,12 @@ def test_what_does_not_fit_in_memory_is_verified_at_every_read(stored, monkeypat
 
 def test_the_hash_binds_the_shape():
     assert shards.feature_hash(ARRAYS[0]) != shards.feature_hash(ARRAYS[0].reshape(5, 4))
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+@pytest.mark.parametrize("mean", [-50, 0, 50])
+def test_a_shard_knows_each_clips_extremes(dtype, mean):
+    clips = np.random.default_rng(0).normal(mean, 9, (3, 5, 7)).astype(dtype)
+    (shard,) = shards.write(None, dict(zip("abc", clips, strict=True)))
+    assert shard.darkest == clips.min((1, 2)).tolist()
+    assert shard.brightest == clips.max((1, 2)).tolist()

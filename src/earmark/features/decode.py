@@ -56,22 +56,25 @@ def mono(samples: NDArray[Any], name: str) -> Wave:
     integers = samples.dtype == np.int16
     if not integers:
         _check_values(samples, name)
-    channels, count = samples.astype(np.float64, order="C").T, samples.shape[1]
-    wave: Wave = channels[0] if count == 1 else channels[0] + channels[1]
+    count = samples.shape[1]
+    # float32 is quicker. It adds 256 channels of 16 bits exactly, and a clip's energy closely.
+    narrow = integers and 1 < count <= 256 and samples.size <= 2**20
+    channels: NDArray[Any] = samples.astype(np.float32 if narrow else np.float64, "C").T
+    total = channels[0] if count == 1 else channels[0] + channels[1]
     for channel in channels[2:]:
-        wave += channel
+        total += channel
     # The energy of all samples is quick to find, and no less than the channels' power.
-    if count > 1 and (power := _power(wave)) < _CANCELLED * np.vdot(channels.T, channels.T):
-        powers = [_power(channel.copy()) for channel in channels]
-        if power < _CANCELLED * sum(powers):
+    if count > 1 and _power(total) < 2 * _CANCELLED * np.vdot(channels.T, channels.T):
+        powers = [_power(channel.astype(np.float64)) for channel in channels]
+        if _power(total.astype(np.float64)) < _CANCELLED * sum(powers):
             # The first that is about the loudest, so that rounding never decides between twins.
             loudest = next(at for at, each in enumerate(powers) if each > 0.9 * max(powers))
-            wave, count = channels[loudest].copy(), 1
-    wave *= 1 / (count * (32768 if integers else 1))
+            total, count = channels[loudest], 1
+    wave: Wave = np.multiply(total, 1 / (count * (32768 if integers else 1)), dtype=np.float64)
     return wave
 
 
-def _power(wave: Wave) -> float:
+def _power(wave: NDArray[Any]) -> float:
     """The energy without any constant offset, which is no sound."""
     energy = float(wave @ wave)
     varying = energy - float(wave.sum()) ** 2 / len(wave)

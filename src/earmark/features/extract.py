@@ -21,7 +21,7 @@ class Extractor:
     ) -> None:
         self.features, self.seconds, self.arrays = features, seconds, arrays
         self._logmel = LogMel(features, compiled and not arrays)
-        self.hop = self._logmel.hop
+        self.hop, self._compiled = self._logmel.hop, compiled
 
     def __call__(self, data: bytes, name: str) -> NDArray[Any]:
         """float16 log-mel of audio, or float32 of a .npy file. `name` is for error messages."""
@@ -40,7 +40,7 @@ class Extractor:
         # Cutting first keeps the resampler's work independent of the clip's length.
         needed = math.ceil(length * rate / new_rate)
         start = loudest_start(wave, needed, step=math.ceil(rate / 100))
-        wave = resample(wave[start : start + needed], rate, new_rate)[:length]
+        wave = resample(wave[start : start + needed], rate, new_rate, self._compiled)[:length]
         return wave if len(wave) == length else np.pad(wave, (0, length - len(wave)))
 
     def spectrogram(self, wave: Wave) -> NDArray[np.float16]:

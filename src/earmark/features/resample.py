@@ -14,75 +14,77 @@ from numpy.typing import NDArray
 
 _CROSSINGS = 6
 _ROLLOFF = 0.99
-_BAND = 8
+_BAND = 8  # outputs, which are two of the compiled kernel's vectors
+
+Floats = NDArray[np.float64]
 
 
-def resample(wave: NDArray[np.float64], rate: int, new_rate: int) -> NDArray[np.float64]:
-    """`wave` at `new_rate`, taking it to be silent beyond both ends."""
+def resample(wave: Floats, rate: int, new_rate: int, compiled: bool = False) -> Floats:
+    """`wave` at `new_rate`, taking it to be silent beyond both ends. `compiled` loads Numba."""
     if rate == new_rate:
         return wave
-    return _last_periods([np.zeros(_filters(rate, new_rate)[2]), wave], rate, new_rate)
+    bank = _filter_bank(rate, new_rate)
+    return bank.last_periods([np.zeros(bank.reach), wave], compiled)
 
 
-def resample_stream(
-    blocks: Iterable[NDArray[np.float64]], rate: int, new_rate: int
-) -> Iterator[NDArray[np.float64]]:
-    """What `resample` gives for all the blocks joined, a part at a time."""
+def resample_stream(blocks: Iterable[Floats], rate: int, new_rate: int) -> Iterator[Floats]:
+    """What `resample` gives for all the blocks joined, a part at a time. It loads Numba."""
     if rate == new_rate:
         yield from blocks
         return
-    inputs, _, reach, _ = _filters(rate, new_rate)
-    held = np.zeros(reach)
+    bank = _filter_bank(rate, new_rate)
+    held = np.zeros(bank.reach)
     for block in blocks:
         held = np.concatenate([held, block])
-        if (periods := (len(held) - 2 * reach) // inputs) > 0:
-            yield _periods(held, periods, rate, new_rate)
-            held = held[periods * inputs :]
-    yield _last_periods([held], rate, new_rate)
+        if (count := (len(held) - 2 * bank.reach) // bank.inputs) > 0:
+            yield bank.periods(held, count, compiled=True)
+            held = held[count * bank.inputs :]
+    yield bank.last_periods([held], compiled=True)
 
 
-def _last_periods(
-    parts: list[NDArray[np.float64]], rate: int, new_rate: int
-) -> NDArray[np.float64]:
-    """The outputs for `parts`, which start a reach before the first and are followed by silence."""
-    inputs, outputs, reach, _ = _filters(rate, new_rate)
-    count = sum(map(len, parts)) - reach
-    length = -(-count * new_rate // rate)
-    periods = -(-length // outputs)
-    padded = np.concatenate([*parts, np.zeros(periods * inputs + reach - count)])
-    return _periods(padded, periods, rate, new_rate)[:length]
+class _FilterBank:
+    """A period turns `inputs` samples into `outputs`, and reads `reach` more on each side."""
 
-
-def _periods(
-    padded: NDArray[np.float64], periods: int, rate: int, new_rate: int
-) -> NDArray[np.float64]:
-    inputs, outputs, reach, bands = _filters(rate, new_rate)
-    step = padded.itemsize
-    rows = np.ndarray((periods, inputs + 2 * reach), padded.dtype, padded, 0, (inputs * step, step))
-    result = np.empty((periods, outputs))
-    for sources, targets, weights in bands:
-        np.matmul(rows[:, sources], weights, out=result[:, targets])
-    return result.ravel()
-
-
-@lru_cache(maxsize=8)
-def _filters(
-    rate: int, new_rate: int
-) -> tuple[int, int, int, list[tuple[slice, slice, NDArray[np.float64]]]]:
-    """A period's inputs and outputs, the filter's reach in inputs, and each band's weights."""
-    common = math.gcd(rate, new_rate)
-    down, up = rate // common, new_rate // common
-    cutoff = _ROLLOFF * min(1, up / down)
-    reach = math.ceil(_CROSSINGS / cutoff)
-    # BLAS reads a band in place only if its rows do not overlap, so a period must be wider.
-    repeats = math.ceil((2 * reach + _BAND * down / up + 2) / down)
-    inputs, outputs = down * repeats, up * repeats
-    bands = []
-    for first in range(0, outputs, _BAND):
-        end = min(first + _BAND, outputs)
-        sources = slice(first * down // up, (end - 1) * down // up + 2 * reach + 1)
-        taps = np.arange(sources.start, sources.stop)[:, None] - reach
-        lag = (taps * up - np.arange(first, end) * down) * (cutoff / up)
+    def __init__(self, rate: int, new_rate: int) -> None:
+        common = math.gcd(rate, new_rate)
+        down, up = rate // common, new_rate // common
+        cutoff = _ROLLOFF * min(1, up / down)
+        self.reach = reach = math.ceil(_CROSSINGS / cutoff)
+        # BLAS reads a band in place only if its rows do not overlap, so a period must be wider.
+        repeats = math.ceil((2 * reach + _BAND * down / up + 2) / down)
+        self.inputs, self.outputs = down * repeats, up * repeats
+        firsts = np.arange(0, self.outputs, _BAND)
+        lasts = np.minimum(firsts + _BAND, self.outputs) - 1
+        # For each band of outputs: the inputs that it reads, and their weights, [input, output].
+        self._sources = np.stack([firsts * down // up, lasts * down // up + 2 * reach + 1], 1)
+        taps = self._sources[:, :1] + np.arange(np.diff(self._sources).max()) - reach
+        targets = firsts[:, None] + np.arange(_BAND)
+        lag = (taps[:, :, None] * up - targets[:, None] * down) * (cutoff / up)
         window = np.where(abs(lag) < _CROSSINGS, np.cos(lag * np.pi / _CROSSINGS / 2) ** 2, 0)
-        bands.append((sources, slice(first, end), cutoff * np.sinc(lag) * window))
-    return inputs, outputs, reach, bands
+        self._weights = cutoff * np.sinc(lag) * window
+
+    def periods(self, padded: Floats, count: int, compiled: bool) -> Floats:
+        """The first `count` periods of a signal that starts `reach` samples early."""
+        shape, step = (count, self.inputs + 2 * self.reach), padded.itemsize
+        rows = np.ndarray(shape, padded.dtype, padded, 0, (self.inputs * step, step))
+        result = np.empty((count, len(self._weights), _BAND))
+        if compiled:
+            from earmark.features import polyphase
+
+            polyphase.product(rows, self._sources, self._weights, result)
+        else:
+            for band, (first, end) in enumerate(self._sources.tolist()):
+                np.matmul(
+                    rows[:, first:end], self._weights[band, : end - first], out=result[:, band]
+                )
+        return result.reshape(count, _BAND * len(self._weights))[:, : self.outputs].ravel()
+
+    def last_periods(self, parts: list[Floats], compiled: bool) -> Floats:
+        """As `periods`, for all that is left of a signal."""
+        left = sum(map(len, parts)) - self.reach
+        count = -(-left // self.inputs)
+        padded = np.concatenate([*parts, np.zeros(count * self.inputs + self.reach - left)])
+        return self.periods(padded, count, compiled)[: -(-left * self.outputs // self.inputs)]
+
+
+_filter_bank = lru_cache(maxsize=8)(_FilterBank)

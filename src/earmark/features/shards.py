@@ -46,7 +46,7 @@ def write(store: Store | None, by_audio: Mapping[str, NDArray[Any]]) -> list[Sha
     for shape, audios in by_shape.items():
         stack = np.stack([by_audio[audio] for audio in audios])
         data = save({"features": stack}, {"earmark": "shard 1"})
-        wide = stack.astype(np.float32, copy=False)  # NumPy is slow to compare float16.
+        darkest, brightest = _extremes(stack.reshape(len(stack), -1))
         shards.append(
             Shard(
                 sha256=store.put(data) if store else files.sha256(data),
@@ -55,11 +55,21 @@ def write(store: Store | None, by_audio: Mapping[str, NDArray[Any]]) -> list[Sha
                 shape=list(shape),
                 audio=audios,
                 features=[feature_hash(array) for array in stack],
-                darkest=wide.min(axis=(1, 2)).tolist(),
-                brightest=wide.max(axis=(1, 2)).tolist(),
+                darkest=darkest.tolist(),
+                brightest=brightest.tolist(),
             )
         )
     return shards
+
+
+def _extremes(rows: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Each row's least and greatest value."""
+    if rows.dtype == np.float16:
+        # NumPy is slow to compare these. Both are among the extremes of the bits as integers.
+        signed, unsigned = rows.view(np.int16), rows.view(np.uint16)
+        found = signed.min(1), signed.max(1), unsigned.min(1), unsigned.max(1)
+        rows = np.stack([each.view(np.float16) for each in found], 1)
+    return rows.min(1), rows.max(1)
 
 
 def dump_index(shards: Sequence[Shard]) -> bytes:

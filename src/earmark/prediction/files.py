@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from earmark import parallel
 from earmark.corpus import walk
 from earmark.corpus.names import ARRAYS, AUDIO
-from earmark.errors import DigestError, InputError
+from earmark.errors import DigestError, EarmarkError, InputError
 from earmark.features import build, decode, stream
 from earmark.features.content import unreadable
 from earmark.features.decode import Wave
@@ -82,8 +83,14 @@ def classify(
     reader = _Reader(model, keep_quiet, bar)
     if len(tasks) > 1:
         model.warm_up()
-    for outcomes in parallel.in_processes(reader, tasks, cores, bar):
-        yield from outcomes
+    try:
+        for outcomes in parallel.in_processes(reader, tasks, cores, bar):
+            yield from outcomes
+    except BrokenExecutor:
+        raise EarmarkError(
+            "A worker process was killed, most likely for lack of memory. Give the command more "
+            "memory, or fewer cores, as with `taskset -c 0,1`."
+        ) from None
 
 
 def _tasks(files: Sequence[File], most: int) -> Iterator[Sequence[File]]:

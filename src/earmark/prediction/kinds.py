@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from safetensors import numpy as safetensors
 
-from earmark import factory
-from earmark.experiments import reuse
+from earmark.experiments import checkpoints
 from earmark.features.decode import Wave
 from earmark.model import about
 from earmark.model.fast.frozen import FrozenNetwork
@@ -22,6 +21,7 @@ Classify = Callable[[Floats, Sequence[Wave]], tuple[Floats, Indices | None]]
 
 def classifier(checkpoint: Artifact, onnx: bytes | None) -> Classify:
     """`onnx` comes with a bundle. No code is run on a bundle's word, so it stands in for any."""
+    checkpoints.require_classifier(checkpoint)
     trained = about.read(checkpoint.data)
     recipe = trained["recipe"]
     if recipe.get("factory") or recipe.get("encoder"):
@@ -32,18 +32,10 @@ def classifier(checkpoint: Artifact, onnx: bytes | None) -> Classify:
     if about.is_hardened(checkpoint.data):
         return _hardened(checkpoint, trained)
     if recipe["factory"]:
-        return _own_network(checkpoint, trained)
+        own = checkpoints.network(checkpoint)
+        return lambda clips, _: (own.logits(clips), None)
     header = about.description(checkpoint.data)
     network = FrozenNetwork(safetensors.load(checkpoint.data), header["mean"], header["std"])
-    return lambda clips, _: (network.logits(clips), None)
-
-
-def _own_network(checkpoint: Artifact, trained: dict[str, Any]) -> Classify:
-    reuse.require_same_factory(checkpoint)
-    from earmark.model.classifier import Classifier
-
-    factory.expose(trained["recipe"]["factory"])
-    network = Classifier.load(checkpoint.data)
     return lambda clips, _: (network.logits(clips), None)
 
 
@@ -67,7 +59,7 @@ def _encoder(
 
     encoder = Encoder.find(trained["recipe"]["encoder"])
     if encoder.digest != trained["recipe"]["encoder_sha256"]:
-        raise reuse.changed(f"audit.encoder '{encoder.name}'", checkpoint)
+        raise checkpoints.changed(f"audit.encoder '{encoder.name}'", checkpoint)
     loaded, in_use = encoder.load(trained["features"]["sample_rate"]), threading.Lock()
 
     def encode(waves: Sequence[Wave]) -> Floats:

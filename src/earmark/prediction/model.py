@@ -8,13 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earmark.audit import detector
-from earmark.experiments import reuse
+from earmark.experiments import checkpoints
 from earmark.features.decode import Wave
-from earmark.features.extract import Extractor
 from earmark.model import about
 from earmark.prediction import kinds
 from earmark.ridge.clips import CHUNK_CELLS, Floats, Indices, Mask
-from earmark.settings import Features
 from earmark.trust.attestation import Artifact
 from earmark.trust.entries import Approval
 
@@ -42,12 +40,10 @@ class Model:
         approval: Approval,
         onnx: bytes | None = None,
     ) -> None:
-        header, trained = about.description(checkpoint.data), about.read(checkpoint.data)
+        header = about.description(checkpoint.data)
         self.classes: tuple[str, ...] = tuple(header["classes"])
         self.shape: tuple[int, ...] = tuple(header["shape"])
-        settings = Features(**trained["features"]), trained["seconds"], trained["arrays"]
-        self.extract = Extractor(*settings, compiled=True)
-        reuse.require_usable(checkpoint, self.extract, approval)
+        self.extract = checkpoints.extractor(checkpoint, approval, compiled=True)
         self._detector, self.outline = detector.load(detector_file), detector.outline(detector_file)
         self.false_alarms = self._detector.guarantee
         self.certifies = about.is_hardened(checkpoint.data)

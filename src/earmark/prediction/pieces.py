@@ -111,9 +111,8 @@ class Cutter:
         reach = self._reaches[0]
         if self.padded:
             return worth + np.minimum((_highest(levels, self._clip // 4) - levels) / _DIP_DB, 1)
-        worth *= np.square(
-            changes / (_highest(changes, reach) + 1e-9)
-        )  # the very place, or nothing
+        # A cut just beside a change would leave a sliver of one sound in the other's piece.
+        worth *= np.square(changes / (_highest(changes, reach) + 1e-9))
         # Other things equal, a brief sound starts its piece. At the end, pooling might cut it off.
         around = np.pad(levels, reach, "edge")
         falls = around[: -2 * reach] - around[2 * reach :]

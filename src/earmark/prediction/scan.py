@@ -72,9 +72,8 @@ class Scanner:
         spectrogram = self._extract.spectrogram(section.wave).astype(np.float32)
 
         def seconds(frame: int) -> float:
-            return (
-                section.offset * self._hop + min(frame * self._hop, len(section.wave))
-            ) / self._rate
+            inside = min(frame * self._hop, len(section.wave))
+            return (section.offset * self._hop + inside) / self._rate
 
         low, high = map(seconds, section.own)
         covers = {
