@@ -7,6 +7,7 @@ covers all of `train` or `Classifier.logits`. PyTorch's covers only the steps, o
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 import torch
@@ -19,50 +20,49 @@ from earmark.model.recipe import Recipe
 from earmark.model.training import train
 
 SHAPE, BATCH, CLASSES = (128, 201), 32, "abcdef"
-TARGETS = {(8, 16, 32, 64): "4×", (16, 32, 64, 128): "3.5×"}
+TARGETS = {(8, 16, 32, 64): "4×", (16, 32, 64, 128): "6×"}  # over the best of the setups
+TRICKS = "channels_last", "torch.compile", "bfloat16"
+SETUPS = [tricks for count in range(len(TRICKS) + 1) for tricks in combinations(TRICKS, count)]
 
 
-def rows(quick: bool) -> Iterator[tuple[str, str, float, float, str]]:
+def rows() -> Iterator[tuple[str, str, float, float, str]]:
     """(work, beside, our seconds, their seconds, target) for each comparison."""
     random = np.random.default_rng(0)
-    clips = random.standard_normal((256 if quick else 640, *SHAPE), np.float32).astype(np.float16)
+    clips = random.standard_normal((640, *SHAPE), np.float32).astype(np.float16)
     labels = random.integers(len(CLASSES), size=len(clips))
     batch = torch.from_numpy(clips[:BATCH, None]).float(), torch.from_numpy(labels[:BATCH])
-    epochs, repeats = (3, 2) if quick else (5, 5)
+    epochs, repeats = 5, 5
     for channels, target in TARGETS.items():
         recipe = Recipe(channels, None, epochs, BATCH, 0.003, "cpu", seed=0)
         name = f"channels {'-'.join(map(str, channels))}, 1,000 clips"
         model = Classifier.load(train(clips[:BATCH], labels[:BATCH], CLASSES, recipe))
         job = partial(train, clips, labels, CLASSES, recipe, on_epoch=lambda *_: None)
         ours = _seconds(job, len(clips) * epochs, repeats=1, warm_ups=0)
-        setups = [("plain eager PyTorch", target, False, False), ("channels_last", "", True, False)]
-        if not quick:
-            setups.append(("channels_last and torch.compile", "", True, True))
-        for beside, goal, channels_last, compiled in setups:
-            step = _stock_step(channels, *batch, channels_last, compiled)
-            yield f"Training, {name}", beside, ours, _seconds(step, BATCH, repeats), goal
+        stock = {s: _seconds(_stock_step(channels, *batch, s), BATCH, repeats) for s in SETUPS}
+        best = min(stock, key=stock.__getitem__)
+        yield f"Training, {name}", "plain eager PyTorch", ours, stock[()], ""
+        yield f"Training, {name}", f"the best setup: {', '.join(best)}", ours, stock[best], target
         ours = _seconds(partial(model.logits, clips), len(clips), repeats)
         theirs = _seconds(torch.no_grad()(partial(model.network, batch[0])), BATCH, repeats)
         yield f"Inference, {name}", "plain eager PyTorch", ours, theirs, "4×"
 
 
 def _stock_step(
-    channels: tuple[int, ...],
-    batch: torch.Tensor,
-    labels: torch.Tensor,
-    channels_last: bool,
-    compiled: bool,
+    channels: tuple[int, ...], batch: torch.Tensor, labels: torch.Tensor, tricks: tuple[str, ...]
 ) -> Callable[[], None]:
     network = Network(channels, len(CLASSES))
-    if channels_last:
+    if "channels_last" in tricks:
         network.to(memory_format=torch.channels_last)
         batch = batch.to(memory_format=torch.channels_last)
-    forward = torch.compile(network, dynamic=False) if compiled else network
+    torch.compiler.reset()  # Past a few variants, it would silently stop compiling.
+    forward = torch.compile(network, dynamic=False) if "torch.compile" in tricks else network
     optimiser = torch.optim.Adam(network.parameters())
 
     def step() -> None:
         optimiser.zero_grad()
-        nn.functional.cross_entropy(forward(batch), labels).backward()
+        with torch.autocast("cpu", torch.bfloat16, enabled="bfloat16" in tricks):
+            loss = nn.functional.cross_entropy(forward(batch), labels)
+        loss.backward()
         optimiser.step()
 
     return step
