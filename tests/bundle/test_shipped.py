@@ -115,6 +115,7 @@ def test_the_cards_example_needs_only_three_libraries_and_agrees_with_predict(sh
         [sys.executable, "-S", "-c", example, *(row["file"] for row in shipped.rows)],
         cwd=shipped.folder,
         env={"PYTHONPATH": str(tmp_path)},
+        stderr=subprocess.STDOUT,  # A warning from ONNX Runtime would be a line too many.
         text=True,
     )
     lines = [line.split("\t") for line in printed.splitlines()]

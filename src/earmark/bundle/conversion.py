@@ -13,7 +13,7 @@ import onnxruntime
 import torch
 from numpy.typing import NDArray
 from onnx_ir.passes import common as passes
-from onnxscript import opset18
+from onnxscript import opset18, optimizer
 
 OUTPUT = "probabilities"
 TOLERANCE = 0.01  # in any probability
@@ -38,11 +38,13 @@ def to_onnx(
                 dynamic_shapes=({0: "batch"},),
                 opset_version=opset18.version,
                 custom_translation_table={torch.ops.aten.sort.stable: _sort},
-                # The optimiser takes `x + 1e-9` for `x`, and so brings back divisions by zero.
+                # Its rewriting takes `x + 1e-9` for `x`, and so brings back divisions by zero.
                 optimize=False,
                 verbose=False,
             )
-        assert program
+            assert program
+            optimizer.fold_constants(program.model)
+            optimizer.remove_unused_nodes(program.model)
         # The exporter notes each node's stack trace, which has this machine's paths.
         passes.ClearMetadataAndDocStringPass()(program.model)
         passes.CommonSubexpressionEliminationPass()(program.model)
