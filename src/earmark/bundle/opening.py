@@ -27,8 +27,8 @@ from earmark.trust.keys import PIPELINE, Keyring, PublicKey
 from earmark.trust.log import Log
 from earmark.trust.logfiles import LogFiles
 
-MOST_BYTES = 2**28  # of a log or an attestation, which are read before anything is trusted
-_KEPT = layout.CHECKPOINT, layout.DETECTOR, layout.ONNX
+MOST_BYTES = 2**28  # of the log and the list of contents, which are read before anything is trusted
+_KEPT = layout.CHECKPOINT, layout.TRAINING, layout.DETECTOR, layout.ONNX
 _AGAIN = "Get the bundle again from where it was made, as an archive so that no byte changes."
 
 
@@ -69,11 +69,11 @@ def open_bundle(folder: Path, holder: Holder, newer_log: Path | None = None) -> 
     log_data = _read(folder / layout.LOG)
     log = _sound_log(log_data, holder, log_name)
     contents, exporter = _contents(folder, log)
-    read = {layout.LOG: log_data, layout.TRAINING: _read(folder / layout.TRAINING)}
+    read = {layout.LOG: log_data}
     _require_files(folder, contents.outputs, read)
 
     if newer_log:
-        log = _extended(log, holder.read_log(_read(newer_log), str(newer_log)), newer_log)
+        log = _extended(log, holder.read_log(newer_log.read_bytes(), str(newer_log)), newer_log)
     log, holder = _with_local_knowledge(log, holder)
     holder = holder.knowing(log.curators.revoked)
     entry = holder.approval(log, contents.approval, log_name)
@@ -169,11 +169,13 @@ def _require_files(folder: Path, listed: dict[str, str], read: dict[str, bytes])
             faults.append(f"{path} has been added")
         elif name not in found or not path.is_file():
             faults.append(f"{path} is missing")
-        else:
-            if name in _KEPT:
-                read[name] = path.read_bytes()
-            digest = files.sha256(read[name]) if name in read else files.sha256_file(path)
-            faults += [f"{path} has changed"] if digest != listed[name] else []
+        elif files.sha256_file(path) != listed[name]:  # So a file of any size is safe to meet.
+            faults.append(f"{path} has changed")
+        elif name in _KEPT:
+            read[name] = path.read_bytes()
+    if not faults:
+        changed = (name for name, data in read.items() if files.sha256(data) != listed[name])
+        faults = [f"{folder / name} changed while it was read" for name in changed]
     if faults:
         raise DigestError(
             f"{folder} is not as it was signed:\n{bullets(faults)}\n"

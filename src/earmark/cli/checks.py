@@ -162,7 +162,7 @@ def _with_keys(
         return holders.check_bundle(path, holder, log, proof_file, audio)
     if not path.exists():
         raise InputError(f"{path} does not exist. Name a bundle's folder or a proof.")
-    if log or proof_file:
+    if log or proof_file or path.suffix in (".onnx", ".safetensors"):
         raise InputError(f"{path} is a file, and a bundle is checked whole. {_USAGE}")
     return holders.check_proof(path, holder, audio)
 
