@@ -68,6 +68,7 @@ def test_arrays_with_findings_clips_and_awkward_class_names(desk, tmp_path):
     odd = "owl | <b>*x*"
     desk.write_rows([row | {"label": row["label"].replace("owl", odd)} for row in desk.rows()])
     desk.configure({"attack": {"victim": odd}})
+    desk.do("screen", status=None)
     desk.do("approve", "--yes", "--reason", "renamed")
     desk.earmark("run", MODEL, f"results/{VERDICT}")
     figures = {"asr": 0.5, "lift": 0.25, "victim_recall": 0.4}
@@ -81,6 +82,7 @@ def test_arrays_with_findings_clips_and_awkward_class_names(desk, tmp_path):
 
     card = (folder / "README.md").read_text()
     assert "| network | chosen | 25% | 3 | 50.0% (40.0% to 60.0%) | 25.0 (15.0 to 35.0) |" in card
+    assert "| Its proposer says that it was | screened " in card
     verdict = desk.json(f"results/{VERDICT}")["verdict"]
     assert f"**{verdict}**" in card and "**not measured**" not in card
     assert r"| owl \| \<b\>\*x\* |" in card and odd not in card.split("---\n", 2)[2]
