@@ -2,6 +2,7 @@ import csv
 import os
 from pathlib import Path
 
+import browsers
 import numpy as np
 import pytest
 from desks import Desk
@@ -72,6 +73,12 @@ def first_output(_built):
 def lab(_built, tmp_path):
     """A private copy of a small project whose Tables 1 and 2 are built: 2 seeds, rate 0.01."""
     return _built.copy(tmp_path / "lab")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with browsers.chromium() as browser:
+        yield browser
 
 
 @pytest.fixture(scope="session")

@@ -246,12 +246,6 @@ def test_snakemakes_own_report_has_the_tables_and_plots(built):
     assert [name for name in wanted if f'"filename": "{name}"' not in text] == []
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with browsers.chromium() as browser:
-        yield browser
-
-
 @pytest.fixture
 def tab(browser):
     with browsers.watched(browser) as context:
