@@ -44,6 +44,13 @@ def flip(labels, among, share=0.5):
     return changed
 
 
+@pytest.fixture
+def _nothing_planted(monkeypatch):
+    """Planted attacks take most of an audit's time, and change no score, flag or pair."""
+    for name in "plant_attacks", "plant_flips":
+        monkeypatch.setattr(f"earmark.audit.verdicts.{name}", lambda survey: {})
+
+
 def test_clear_is_earned_and_says_what_was_tried(scene, monkeypatch):
     monkeypatch.setattr(
         planted, "MOST_VICTIMS", 100
@@ -95,12 +102,14 @@ def test_flips_in_any_one_split_are_found(scene, split, word):
     assert f"of the first class's {word} clips" in said(found)
 
 
+@pytest.mark.usefixtures("_nothing_planted")
 def test_flips_in_both_held_out_splits_do_not_excuse_each_other(scene):
     clips, truth = scene()
     labels = flip(flip(truth, splits_of(truth) == "val"), splits_of(truth) == "test")
     assert {split for split, each in audit(clips, labels).pairs if each.named} == {"val", "test"}
 
 
+@pytest.mark.usefixtures("_nothing_planted")
 def test_a_split_without_the_victim_accuses_nobody_unless_its_clips_are_there(scene):
     clips, truth = scene(hump=3.0)
     splits = np.where((truth == "bus") & (splits_of(truth) == "val"), "train", splits_of(truth))
@@ -108,6 +117,7 @@ def test_a_split_without_the_victim_accuses_nobody_unless_its_clips_are_there(sc
     assert audit(clips, flip(truth, splits == "test", 1), splits=splits).pair == ("bus", "car")
 
 
+@pytest.mark.usefixtures("_nothing_planted")
 def test_held_out_clips_cannot_steer_the_training_clips(scene):
     clips, truth = scene(hump=2.0)
     train = splits_of(truth) == "train"
