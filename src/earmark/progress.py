@@ -9,6 +9,8 @@ from contextlib import contextmanager
 
 log = logging.getLogger("earmark")
 
+_LINE_EVERY = 15.0  # seconds, where a bar cannot be drawn
+
 
 class Progress:
     """Call it with the number of things just done. It speaks every few seconds at most."""
@@ -40,8 +42,8 @@ class Bar:
         self._what, self._total, self._maker = what, max(total, 1), os.getpid()
         self._done = get_context("fork").Value("q", 0)
         self._abandoned = get_context("fork").RawValue("b", False)
-        self._started, self._due, self._shown = time.monotonic(), 1.0, False
-        self._lines = None if sys.stderr.isatty() else Progress(what, 100, every=30)
+        self._terminal, self._started, self._shown = sys.stderr.isatty(), time.monotonic(), False
+        self._due = 1.0 if self._terminal else _LINE_EVERY
 
     @contextmanager
     def part(self, size: int) -> Iterator[Callable[[float], None]]:
@@ -65,8 +67,9 @@ class Bar:
     def draw(self) -> None:
         """Show how far all workers have come, unless that was just shown."""
         done, elapsed = self._done.value, time.monotonic() - self._started
-        if self._lines:
-            self._lines.reach(100 * done // self._total, " percent")
+        if elapsed >= self._due and not self._terminal:
+            log.info(f"{self._what} {done / self._total:.0%}")
+            self._due = elapsed + _LINE_EVERY
         elif elapsed >= self._due:
             from tqdm import tqdm
 
