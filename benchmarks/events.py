@@ -1,13 +1,6 @@
-"""How well `earmark predict` finds held-out real clips in an hour-long recording made of them.
-
-Usage: python -m benchmarks.events DATA [SCRATCH], where DATA is as EARMARK_TEST_DATA. A project
-under SCRATCH that is already trained is used again.
-"""
+"""How well `earmark predict` finds held-out real clips in an hour-long recording made of them."""
 
 import json
-import sys
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import soundfile
@@ -104,10 +97,3 @@ def table(data, scratch):
                 for each in 100 * np.array(list(changes.values())).T
             ]
             yield f"| `{name}` | {title} | {' | '.join(cells)} | {cost.together / 1e9:.2f} GB |"
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(prefix="earmark-benchmark-") as temporary:
-        scratch = Path(sys.argv[2] if sys.argv[2:] else temporary).absolute()
-        for line in table(Path(sys.argv[1]).absolute(), scratch):
-            print(line, flush=True)

@@ -1,13 +1,10 @@
 """`earmark predict` from a bundle, beside a loop over that bundle's model.onnx. Synthetic audio.
 
 The audio is 16 kHz mono, so that the loop need not resample. Times include start-up.
-Usage: python -m benchmarks.predict [CLIPS].
 """
 
 import shutil
 import sys
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import soundfile
@@ -66,9 +63,3 @@ def rows(scratch, clips=CLIPS):
         yield Row(f"{work}, memory of all processes", gigabytes(ours.together), target="1 GB")
     yield Row("`earmark predict`, one clip", seconds(run(project, *predict, waves[0]).wall))
     shutil.rmtree(data)
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(prefix="earmark-benchmark-") as folder:
-        for row in rows(Path(folder), *map(int, sys.argv[1:])):
-            print(f"| {' | '.join(row)} |", flush=True)

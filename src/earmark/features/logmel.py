@@ -46,7 +46,7 @@ def mel_filters(features: Features) -> NDArray[np.float64]:
 class LogMel:
     """Waveform to [mels, frames] in dB. Frame n is centred on sample n × `hop`.
 
-    `compiled` gives the same bytes in a third of the time, after half a second to load Numba.
+    `compiled` gives the same bytes in about half the time, after half a second to load Numba.
     Threads may share one.
     """
 
