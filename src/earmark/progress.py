@@ -76,8 +76,8 @@ class Bar:
             form = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left"
             width = min(os.get_terminal_size(sys.stderr.fileno()).columns or 80, 100) - 1
             text = tqdm.format_meter(done, self._total, elapsed, width, self._what, bar_format=form)
+            self._due, self._shown = elapsed + 0.2, True  # first, as Ctrl-C may come in between
             print(f"\r{text}", end="", file=sys.stderr, flush=True)
-            self._due, self._shown = elapsed + 0.2, True
 
     def clear(self) -> None:
         """Make way for other text. The next `draw` brings the bar back."""
