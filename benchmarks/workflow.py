@@ -132,7 +132,7 @@ def at_scale(scratch, large):
     project, size = project_on(scratch / "full", data), f"{CLIPS:,} clips"
     costs, idle = _at_any_size(project, data)
     work = f"Audio to approved features, {size}"
-    for processes, target in ((1, "2×"), (CORES, "")):
+    for processes, target in ((1, ""), (CORES, "2×")):
         loop = run(scratch, sys.executable, HERE / "torchaudio_loop.py", data, "npy", processes)
         other = "A torchaudio loop" + f" in {processes} processes" * (processes > 1)
         yield beside(work, costs["features"].wall, other, loop.wall, target)
