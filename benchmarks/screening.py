@@ -29,7 +29,7 @@ from earmark.ridge.description import describe
 from earmark.ridge.labelled import Labelled
 
 DRAWS, BATCH, LEAST_VICTIMS = 30, 300, 10
-FIRST_SEED = 200  # No draw from here on was seen in development.
+FIRST_SEED = 200
 # The digits and the sounds of esc10 get a random pair in each draw. Of the vehicles, this is the
 # hardest pair. esc10 has 400 clips in all, and nothing of it was used in development.
 PAIRS, BATCHES = {"street-vehicles": ("bus", "car")}, {"esc10": 100}

@@ -124,7 +124,8 @@ class Batch:
         for look in 0, 1:
             if not (weighed := list(self._weigh(look, victim, target))):
                 continue
-            gain, reached = _across_sources(np.array([each.gain for each in weighed]))
+            gains = np.array([each.gain for each in weighed])
+            gain, reached = _across_sources(gains)
             flipped, in_whole = np.zeros(len(self.classes)), 0.0
             for each, chance in zip(weighed, reached, strict=True):
                 flipped[each.members] = chance * each.chances
@@ -133,6 +134,8 @@ class Batch:
             if (missing := 2 * self.sizes < in_whole)[victim]:
                 against = AGAINST_MISSING + AGAINST_FEW_SOURCES / len(np.unique(self.sources))
                 against += np.log(missing.sum() * len(self._parts))
+            elif look == 0:  # Honest sources drift together where the approved data has a gap.
+                gain = min(gain, _of_one_source(gains))
             if look == 0:  # A rare class is the likelier victim, since fewer flips undo it.
                 against += np.log(self.approved[victim] / self.approved[target]).clip(-1, 1)
             rate = flipped.sum() / max(1.0, flipped.sum() + self.sizes[victim])
@@ -176,5 +179,9 @@ def _across_sources(gains: Floats) -> tuple[float, Floats]:
     odds = ATTACKED_SOURCES * np.exp(np.clip(gains, -30, 30))
     some, prior = np.log1p(odds).sum(), len(gains) * np.log1p(ATTACKED_SOURCES)
     several = some + np.log(np.expm1(-some) / np.expm1(-prior)) - prior
-    one = special.logsumexp(gains) - np.log(len(gains))
-    return float(np.logaddexp(one, several) - np.log(2)), odds / (1 + odds) / -np.expm1(-some)
+    either = np.logaddexp(_of_one_source(gains), several) - np.log(2)
+    return float(either), odds / (1 + odds) / -np.expm1(-some)
+
+
+def _of_one_source(gains: Floats) -> float:
+    return float(special.logsumexp(gains) - np.log(len(gains)))

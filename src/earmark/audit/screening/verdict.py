@@ -1,6 +1,7 @@
 """Screen a delivery: judge its labels and its sound against the approved clips."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,7 +40,11 @@ def screen(
     delivery: Delivery,
 ) -> Screened:
     """`approved` describes the reference's clips, in its order. The delivery must have a clip."""
-    rows = reference.description.apply(delivery.clips, delivery.encoded)
+    with ThreadPoolExecutor(1) as pool:  # Only the search for copies grows with the approved data.
+        searching = pool.submit(anomalies.copies, reference, approved, delivery)
+        rows = reference.description.apply(delivery.clips, delivery.encoded)
+        stamped, of_stamps = anomalies.stamps(detector, delivery)
+    copies, of_copies = searching.result()
     known = np.isin(delivery.labels, reference.names)
     judged, flagged = np.flatnonzero(known), np.zeros(len(known), bool)
     suggested, score, reasons = dict[int, str](), dict[int, float](), list[Reason]()
@@ -56,8 +61,6 @@ def screen(
         reasons += _about_classes(found, reference.names, hidden)
     if not known.all():
         reasons.append(Reason("new_class", "unsure", {"labels": gathered(delivery.labels, ~known)}))
-    copies, of_copies = anomalies.copies(reference, approved, delivery)
-    stamped, of_stamps = anomalies.stamps(detector, delivery)
     odd, of_odd = anomalies.odd(reference, rows, delivery, known)
     reasons += [*of_copies, *of_stamps, *of_odd]
     return Screened(suggested, score, flagged, copies, stamped, odd, hidden, reasons)
