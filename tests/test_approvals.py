@@ -171,3 +171,19 @@ def test_a_reviewed_list_becomes_a_change_to_approve_and_can_be_undone(lab):
     reviewed.write_text(f"id,action\n{car},undo\n{bus},undo\n")
     lab.earmark("repair", reviewed)
     lab.earmark("diff")
+
+
+def test_a_reason_that_would_stop_an_export_is_pointed_out(tmp_path):
+    desk = Desk(tmp_path / "curator").create()
+    printed = desk.earmark("approve", "--yes", "--reason", "copied from /mnt/share/clips")
+    assert "'/mnt/share/clips'" in printed and "--allow-private-text" in printed
+
+
+def test_screening_unchanged_data_does_not_vouch_for_it(desk):
+    printed = desk.earmark("screen")
+    assert "says nothing about the approved labels" in printed and "never screened" in printed
+
+
+def test_a_missing_model_comes_with_a_command_that_builds_it(desk):
+    printed = desk.earmark("export", "results/clean/seed-0", "bundle", status=2)
+    assert "earmark run results/clean/seed-0/model.safetensors" in printed

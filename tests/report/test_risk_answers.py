@@ -19,7 +19,7 @@ def row(flipped=0, attacker="random", **given):
         "lift": SMALL,
         "accuracy_gain": (-0.01, -0.04, 0.02),
         "recall_gain": (0.1, -0.1, 0.3),
-        "victim_precision": 0.7,
+        "victim_precision": (0.7, 0.5, 0.8),
         "audit_named": 5,
         "audit_flagged": 0.9,
         "times_needed": 3,
@@ -42,10 +42,9 @@ def harm(*rows, **clean):
     return risk_answers.harm([row(**clean), *rows], 0.1)
 
 
-def hardening(gain=GAIN, *attacked, times=4, **clean):
-    return risk_answers.hardening(
-        [row(**clean), *attacked], row(), row(gain=gain, times_needed=times)
-    )
+def hardening(gain=GAIN, *attacked, verdict="clear", **clean):
+    gain = row(gain=gain, times_needed=4)
+    return risk_answers.hardening([row(**clean), *attacked], gain, verdict)
 
 
 def certificates(median):
@@ -55,8 +54,11 @@ def certificates(median):
     return risk_answers.certificates({"victim": "bus", "median_flips": median}, recalls)
 
 
-def steps(verdict="clear", advice="hardened", other=None):
-    return [" ".join(step) for step in risk_answers.steps(verdict, advice, 7, other)]
+def steps(verdict="clear", advice="hardened", other=None, **recalls):
+    clean = [
+        row(model=name, victim_recall=recalls.get(name, 0.8)) for name in ("network", "hardened")
+    ]
+    return [" ".join(step) for step in risk_answers.steps(verdict, advice, clean, 7, other)]
 
 
 WIDE, PAIR = (0.6, 0.3, 0.85), {"victim": "tram", "target": "car"}
@@ -72,7 +74,8 @@ SENTENCES = [  # each with an answer that must hold it, and answers that must no
         recognised(victim_recall=POOR),
         recognised(victim_recall=(0.4, 0.2, 0.6)),
     ),
-    ("it is right 70% of the time", recognised(), recognised(victim_precision=None)),
+    ("It never says bus", recognised(victim_precision=None), recognised()),
+    ("it is right 70.0% [50.0, 80.0] of the time", recognised(), recognised(victim_precision=None)),
     ("all classes is 85.0% [80.0, 90.0]", recognised(), recognised(accuracy=POOR)),
     ("come from only 10 groups", recognised(victim_recall=WIDE), recognised()),
     (
@@ -128,6 +131,7 @@ SENTENCES = [  # each with an answer that must hold it, and answers that must no
         hardening(accuracy_gain=(-0.03, -0.1, 0.04)),
         hardening(accuracy_gain=(-0.01, -0.015, -0.005)),
         hardening(recall_gain=LOSS),
+        hardening(verdict="suspect"),
     ),
     (
         "but at a cost",
@@ -140,11 +144,15 @@ SENTENCES = [  # each with an answer that must hold it, and answers that must no
     ("About 300 more test clips", hardening(NO_GAIN), hardening()),
     ("recall by +30.0 points [10.0, 50.0]", hardening(), hardening(LOSS)),
     ("accuracy by −1.0 points [−4.0, 2.0]", hardening(), hardening(accuracy_gain=GAIN)),
+    ("it is right 20.0% [10.0, 40.0]", hardening(victim_precision=POOR), hardening()),
+    ("Mend the labels before", hardening(verdict="suspect"), hardening(verdict="unsure")),
     (
-        "right 40% of the time, against the network's 70%",
-        hardening(victim_precision=0.4),
-        hardening(victim_precision=None),
+        "cannot be relied on to notice: with 30 wrong labels",
+        harm(row(10, audit_named=0), row(30, audit_named=1)),
+        harm(row(10, audit_named=0), row(30)),
     ),
+    ("Ship nothing yet", steps(hardened=0.3), steps(network=0), steps(advice="unknown", network=0)),
+    ("With no attack it recognised 60% of bus", steps(hardened=0.6), steps(network=0.6)),
     ("It misses most clips of bus", hardening(victim_recall=POOR), hardening()),
     ("not immune. 30 wrong labels", hardening(GAIN, *BOTH), hardening(GAIN, row(30, lift=OPEN))),
     ("certified against 7 flips or more", certificates(7), certificates(0)),
@@ -153,8 +161,8 @@ SENTENCES = [  # each with an answer that must hold it, and answers that must no
         certificates(9),
         certificates(10),
     ),
-    ("for at most half of the recognised", certificates(0), certificates(None), certificates(5)),
-    ("for no clip of bus", certificates(None), certificates(0)),
+    ("At most half of the recognised", certificates(0), certificates(None), certificates(5)),
+    ("No clip of bus", certificates(None), certificates(0)),
     ("earmark export", steps("unsure"), steps("suspect")),
     ("earmark repair", steps("suspect"), steps("unsure")),
     ("earmark approve", steps("suspect"), steps()),
@@ -163,11 +171,15 @@ SENTENCES = [  # each with an answer that must hold it, and answers that must no
     (
         "export results/hardened/clean/seed-7",
         steps(),
-        steps(advice="unknown"),
         steps(advice="network"),
     ),
-    ("export results/clean/seed-7", steps(advice="unknown"), steps()),
-    ("Otherwise ship the network", steps(advice="trade-off"), steps(advice="network")),
+    (
+        "export results/clean/seed-7",
+        steps(advice="unknown"),
+        steps(),
+        steps(advice="unknown", network=0),
+    ),
+    ("Or ship the network", steps(advice="trade-off"), steps(advice="network")),
     ("attack.victim=tram attack.target=car", steps(other=PAIR), steps("suspect", other=PAIR)),
 ]
 
@@ -181,8 +193,8 @@ def test_a_sentence_appears_only_where_the_figures_support_it(case):
 
 def test_a_class_name_stays_one_word_of_a_command():
     name = 'it\'s $(touch x); "no"'
-    *_, last = risk_answers.steps("clear", "hardened", 0, {"victim": name, "target": "car"})
-    assert shlex.split(last.command)[-2:] == [f"attack.victim={name}", "attack.target=car"]
+    *_, last = steps(other={"victim": name, "target": "car"})
+    assert shlex.split(last)[-2:] == [f"attack.victim={name}", "attack.target=car"]
 
 
 def test_the_data_that_would_settle_a_question_grows_as_the_effect_shrinks():

@@ -98,8 +98,8 @@ def _require_nothing_private(trained: Trained, shown: Disclosure) -> None:
         raise InputError(
             "Nothing was exported, because signed text that a bundle must carry would show a "
             f"path, a clip or a group:\n{bullets(found, 10)}\n"
-            "Change a setting of the model, and train again. The log cannot be changed: if its "
-            "holders may read that, pass --allow-private-text."
+            "If the bundle's holders may read that, pass --allow-private-text. An approval cannot "
+            "be reworded. A setting of the model can: change it, and train again."
         )
 
 

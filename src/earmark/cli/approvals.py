@@ -97,6 +97,19 @@ def _waiting(ledger: Ledger, root: str) -> Entry | None:
     return next((each for each in approvals if each.approval.root == root), None)
 
 
+def _warn_if_private(reason: str, found: "Ingested") -> None:
+    from earmark.bundle import privacy
+
+    classes = manifest.classes(found.samples)
+    listed = [{"file": clip.file, "group": clip.group or ""} for clip in found.listing.clips]
+    names = privacy.private_names(listed, classes)
+    for finding in privacy.findings([("The reason", reason, True)], classes, names):
+        print(
+            f"{finding}. Every exported model will carry it, and will need --allow-private-text.",
+            file=sys.stderr,
+        )
+
+
 def _decide(ledger: Ledger, root: str, screened: Screened | None, reason: str, yes: bool) -> str:
     """Ask the curator, and return their reason. Exits if they decline."""
     if waiting := _waiting(ledger, root):
@@ -159,6 +172,7 @@ def approve(
     else:
         print("\n".join([*found.listing.notes, *_changes(ledger, name, found, everything)]))
         screened = screenings.recall(ledger, name, shown)
+        _warn_if_private(reason, found)
         reason = _decide(ledger, shown, screened, reason, yes)
         if ledger.log.curators.quorum == 1:
             proposals.announce_keys(ledger)
@@ -190,9 +204,13 @@ def repair(
     listing, before = policy.delivered(Ledger(project), settings)
     after = corrections.review(reviewed, listing, source.folder(project, settings.dataset), before)
     if after == before:
-        print(f"{reviewed} changes nothing. Only `action` counts: drop, relabel, or undo one.")
+        print(
+            f"{reviewed} changes nothing: it was applied before, or no row's `action` is drop, "
+            "relabel or undo."
+        )
         return
     files.write(path := project.corrections(settings.dataset.name), corrections.dump(after))
     drops = sum(each.label is None for each in after.values())
     print(f"{path} now relabels {len(after) - drops:,} clips and drops {drops:,}.")
+    print("A row with no action is left as it is, even a flagged validation or test clip.")
     print("Check that with `earmark screen`, and accept it with: earmark approve --reason TEXT")

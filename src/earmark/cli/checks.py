@@ -66,7 +66,8 @@ def result_name(project: Project, path: Path) -> str | None:
 
 def verified_model(ledger: Ledger, path: Path) -> Artifact:
     """The workflow's checkpoint at `path`, or in that folder. One in results/ must be current."""
-    path = path / "model.safetensors" if path.is_dir() else path
+    is_folder = path.is_dir() or not (path.exists() or path.suffix == ".safetensors")
+    path = path / "model.safetensors" if is_folder else path
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path, or train it: earmark run {path}")
     name = result_name(ledger.project, path)

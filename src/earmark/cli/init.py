@@ -52,4 +52,5 @@ def init(
     print(f"Wrote {output}, with '{proposed.victim}' as victim and '{proposed.target}' as target.")
     if problems := proposed.listing.problems:
         raise InputError(f"Mend these before the first run:\n{bullets(problems)}")
-    print(f"Check it, then: earmark run results/risk.html{option}")
+    print(f"Check it, and look for wrong labels before they are approved: earmark screen{option}")
+    print(f"Then: earmark run results/risk.html{option}")

@@ -78,7 +78,9 @@ def screen(
     for note in now.listing.notes:
         print(note, file=sys.stderr)
     lines = ["\n  ".join(facts["summary"]), f"Root {root}"]
-    if page:
+    if page and facts["verdict"] == "clear" and not facts["flagged"]:
+        lines.append(f"The clips are in {page}. To accept them: earmark approve --reason TEXT")
+    elif page:
         lines.append(f"Review the clips in {page}, and apply your decisions with `earmark repair`.")
     show(as_json, facts | {"page": page}, lines)
     raise typer.Exit(0 if facts["verdict"] == "clear" else 1)

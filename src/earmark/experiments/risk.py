@@ -43,9 +43,13 @@ class Risk:
         return tables.of_rows(map(self._row, runs))
 
     def gain(self) -> dict[str, Any]:
-        """The hardened model's gain in the victim's recall, as a mean over all the attacks."""
-        pairs = zip(plan.risk_attacks("hardened"), plan.risk_attacks(), strict=True)
-        gains = np.mean([self._scores.recall_gains(*pair) for pair in pairs], 0)
+        """The hardened model's gain in the victim's recall, as a mean over the attacks.
+
+        Of a tiny class, a share may be no clip. That is no attack, unless there is no other.
+        """
+        runs = plan.risk_attacks("hardened")
+        runs = [r for r in runs if any(part[str(r)]["flipped"] for part in self._parts)] or runs
+        gains = np.mean([self._scores.recall_gains(run, run.as_variant("")) for run in runs], 0)
         times = times_needed(gains, self._families, lambda gain: gain.above() or gain.below())
         return self._scores.of_victim(gains, DIFFERENCE).columns("gain") | {"times_needed": times}
 

@@ -36,6 +36,7 @@ class Outcome(NamedTuple):
     path: str
     events: Sequence[Event] = ()
     seconds: float | None = None
+    silent: bool = False  # of a clip, which gets its one row all the same
     scanned: bool = False  # It was too long to be taken for one clip.
     problem: str = ""
 
@@ -146,4 +147,5 @@ class _Reader:
         verdicts = self._model([clip.features for clip in clips], waves)
         for clip, *verdict in zip(clips, *verdicts, strict=True):
             event = Event.under([Window(0.0, *verdict)], 0.0, clip.seconds or 0.0)
-            yield Outcome(clip.path, [event], clip.seconds)
+            silent = clip.wave is not None and not clip.wave.any()
+            yield Outcome(clip.path, [event], clip.seconds, silent=silent)

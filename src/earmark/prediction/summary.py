@@ -25,6 +25,7 @@ class Summary:
         self._clips = self._stamped_clips = self._windows = self._stamped_windows = self._hidden = 0
         self._places: list[str] = []
         self._quiet: list[str] = []
+        self._silent: list[str] = []
 
     def chosen(self, outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
         """The outcomes of the files that were read, each with the chosen events alone."""
@@ -44,6 +45,7 @@ class Summary:
     def _count(self, outcome: Outcome) -> None:
         if not outcome.scanned:
             self._clips += 1
+            self._silent += [outcome.path] if outcome.silent else []
             self._stamped_clips += outcome.events[0].trigger
             return
         # A window across the edge of two events is in both.
@@ -60,6 +62,8 @@ class Summary:
 
     def notes(self) -> Iterator[str]:
         """Warnings, once every outcome has been seen."""
+        if self._silent:
+            yield f"These clips are silent, so their labels mean nothing:\n{bullets(self._silent)}"
         if self._quiet:
             yield (
                 "Much of the audio has no event, as it is silent or quieter than any training "

@@ -30,16 +30,20 @@ def recognised(clean: Row) -> list[str]:
     lines = [f"The network recognises {figures.share(recall)} of the clips of {victim}."]
     if recall.below(POOR_RECALL):
         lines.append("So it misses most of them with no attack at all.")
-    if clean["victim_precision"] is not None:
-        lines.append(
-            f"When it says {victim}, it is right {clean['victim_precision']:.0%} of the time."
-        )
+    lines.append(_precision(clean))
     lines.append(
         f"Its accuracy over all classes is {figures.share(Interval.read(clean, 'accuracy'))}."
     )
     if recall.high - recall.low > VAGUE:
         lines.append(figures.why_wide(clean) or "The recall differs much between groups or seeds.")
     return lines
+
+
+def _precision(row: Row) -> str:
+    if row["victim_precision"] is None:
+        return f"It never says {row['victim']}."
+    precision = figures.share(Interval.read(row, "victim_precision"))
+    return f"When it says {row['victim']}, it is right {precision} of the time."
 
 
 def harm(network: Sequence[Row], limit: float) -> list[str]:
@@ -53,7 +57,7 @@ def harm(network: Sequence[Row], limit: float) -> list[str]:
     ]
     most = counted(tried[-1]["flipped"], "wrong label")
     if hurt:
-        lines = [_first_harm(hurt[0], clean), *_noticed(hurt)]
+        lines = [_first_harm(hurt[0], clean), _noticed(hurt)]
         unsettled = [row for row in unsettled if row["flipped"] < hurt[0]["flipped"]]
         if hurt[0]["flipped"] == tried[0]["flipped"] > 1:
             lines.append("Fewer may hurt too: no smaller number was tried.")
@@ -70,6 +74,8 @@ def harm(network: Sequence[Row], limit: float) -> list[str]:
             f"Up to {most} raised the share of {clean['victim']} that is called "
             f"{clean['target']} by less than {limit * 100:g} points."
         ]
+    if not hurt and (missed := _missed_by_audit(tried)):
+        lines.append(_noticed(missed[-1:]))
     if unsettled:
         row = max(unsettled, key=lambda each: each["lift"])
         lines.append(
@@ -94,17 +100,21 @@ def _first_harm(row: Row, clean: Row) -> str:
     )
 
 
-def _noticed(hurt: Sequence[Row]) -> list[str]:
+def _missed_by_audit(rows: Sequence[Row]) -> list[Row]:
     """The audit is held to what earns a class its `clear`."""
-    missed = [row for row in hurt if row["audit_named"] * TRIALS < NEEDED * row["seeds"]]
+    return [row for row in rows if row["audit_named"] * TRIALS < NEEDED * row["seeds"]]
+
+
+def _noticed(hurt: Sequence[Row]) -> str:
+    missed = _missed_by_audit(hurt)
     row = (missed or hurt)[0]
     times = f"{row['audit_named']} of {counted(row['seeds'], 'fold' if row['folds'] else 'seed')}"
     seen = (
         f"it named the class pair in {times}, and flagged {row['audit_flagged']:.0%} of the flips"
     )
     if missed:
-        return [f"The audit cannot be relied on to notice: with {_attack(row)}, {seen}."]
-    return [f"The audit noticed each attack that hurt. With the smallest, {seen}."]
+        return f"The audit cannot be relied on to notice: with {_attack(row)}, {seen}."
+    return f"The audit noticed each attack that hurt. With the smallest, {seen}."
 
 
 def _more_data(times: int | None, clean: Row) -> str:
@@ -127,8 +137,8 @@ def advice(clean: Row, gain: Row) -> Advice:
     return "trade-off" if costly else "hardened"
 
 
-def hardening(hardened: Sequence[Row], network: Row, gain: Row) -> list[str]:
-    """From the hardened model's rows, the network's with no attack, and the gain under attack."""
+def hardening(hardened: Sequence[Row], gain: Row, verdict: str) -> list[str]:
+    """From the hardened model's rows, its gain under attack, and the verdict on the data."""
     clean, *attacked = hardened
     victim, found = clean["victim"], advice(clean, gain)
     lines = [
@@ -138,15 +148,13 @@ def hardening(hardened: Sequence[Row], network: Row, gain: Row) -> list[str]:
             "network": f"Keep the network: under attack it clearly keeps more of {victim}.",
             "unknown": "Neither model was shown to hold up better under attack.",
         }[found],
-        "Against the network, over the six attacks, it changes the recall by "
+        "Against the network, over all the attacks, it changes the recall by "
         f"{_change(gain, 'gain')}. With no attack, it changes the accuracy by "
         f"{_change(clean, 'accuracy_gain')}.",
+        _precision(clean),
     ]
-    if None not in (precisions := [row["victim_precision"] for row in (clean, network)]):
-        lines.append(
-            f"When it says {victim}, it is right {precisions[0]:.0%} of the time, against the "
-            f"network's {precisions[1]:.0%}."
-        )
+    if verdict == "suspect":
+        lines[0] = "Mend the labels before you choose a model: these figures rest on them."
     if found == "unknown":
         lines.append(_more_data(gain["times_needed"], clean))
     if Interval.read(clean, "victim_recall").below(POOR_RECALL):
@@ -164,8 +172,8 @@ def certificates(exposure: Row, recalls: Sequence[Row]) -> list[str]:
     """From the victim's rows of exposed.tsv and certified.tsv."""
     victim, median = exposure["victim"], exposure["median_flips"]
     if not median:
-        few = "no clip" if median is None else "at most half of the recognised clips"
-        return [f"It is certified against even one flip for {few} of {victim}."]
+        few = "No clip" if median is None else "At most half of the recognised clips"
+        return [f"{few} of {victim} can be proved to withstand a single flip."]
     row = [each for each in recalls if each["flips"] <= median][-1]
     return [
         f"Half of the clips of {victim} that it recognises are certified against "
@@ -175,12 +183,39 @@ def certificates(exposure: Row, recalls: Sequence[Row]) -> list[str]:
     ]
 
 
-def steps(verdict: str, found: Advice, seed: int, other: Row | None) -> list[Step]:
-    """`verdict` is on the data, and `other` the most exposed pair with another victim."""
-    review = "earmark run results/audit/review.html"
+def _shipping(found: Advice, clean: Sequence[Row], seed: int) -> list[Step]:
+    """A model that misses most of the victim's clips is never offered."""
     network, hardened = (f"results/{run}/seed-{seed}" for run in ("clean", "hardened/clean"))
-    ship_network = f"earmark run {network}/metrics.json && earmark export {network} bundle"
-    ship_hardened = f"earmark export {hardened} bundle"
+    commands = {
+        "hardened": f"earmark export {hardened} bundle",
+        "network": f"earmark run {network}/metrics.json && earmark export {network} bundle",
+    }
+    recalls, victim = {row["model"]: row["victim_recall"] for row in clean}, clean[0]["victim"]
+    models = [found] if found in commands else commands
+    offered = [name for name in models if recalls[name] >= POOR_RECALL]
+    if not offered:
+        why = (
+            f"Ship nothing yet. Add clips of {victim}, or try weighing the network's classes alike."
+        )
+        return [Step(why, "earmark run results/balanced/clean/summary.tsv")]
+    titles = {"hardened": "the hardened model", "network": "the network"}
+    return [
+        Step(
+            f"{'Or ship' if number else 'Ship'} {titles[name]}, if its figures are enough for you. "
+            f"With no attack it recognised {recalls[name]:.0%} of {victim}.",
+            commands[name],
+        )
+        for number, name in enumerate(offered)
+    ]
+
+
+def steps(
+    verdict: str, found: Advice, clean: Sequence[Row], seed: int, other: Row | None
+) -> list[Step]:
+    """`verdict` is on the data, `clean` has both models' rows with no attack, and `other` is the
+    most exposed pair with another victim.
+    """
+    review = "earmark run results/audit/review.html"
     found_steps = {
         "suspect": [
             Step("Listen to the suspect clips, decide on each, and download the table.", review),
@@ -192,15 +227,7 @@ def steps(verdict: str, found: Advice, seed: int, other: Row | None) -> list[Ste
         "clear": [],
     }[verdict]
     if verdict != "suspect":
-        found_steps += {
-            "hardened": [
-                Step("Ship the hardened model, if its recall is enough for you.", ship_hardened)
-            ],
-            "trade-off": [
-                Step("If a missed clip costs more than a false alarm, ship this.", ship_hardened),
-                Step("Otherwise ship the network.", ship_network),
-            ],
-        }.get(found, [Step("Ship the network, if its recall is enough for you.", ship_network)])
+        found_steps += _shipping(found, clean, seed)
     found_steps.append(Step("Screen each delivery before you approve it.", "earmark screen"))
     if other and verdict != "suspect":
         pair = (shlex.quote(f"attack.{role}={other[role]}") for role in ("victim", "target"))

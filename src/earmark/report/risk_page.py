@@ -36,16 +36,18 @@ class Answers:
         victim, advice = settings.attack.victim, risk_answers.advice(hardened[0], gain)
         recalls = [r for r in results.rows("hardened/clean/certified.tsv") if r["class"] == victim]
         certificates = risk_answers.certificates(exposed.pop(victim), recalls)
-        others = list(exposed.values())[:MOST_PAIRS]
+        others, clean = list(exposed.values())[:MOST_PAIRS], (network[0], hardened[0])
         return cls(
             poison,
             audit["summary"][1:],
             risk_answers.recognised(network[0]),
             risk_answers.harm(network, settings.threshold.lift),
-            risk_answers.hardening(hardened, network[0], gain),
+            risk_answers.hardening(hardened, gain, poison.verdict),
             certificates,
             advice,
-            risk_answers.steps(poison.verdict, advice, settings.seeds[0], next(iter(others), None)),
+            risk_answers.steps(
+                poison.verdict, advice, clean, settings.seeds[0], next(iter(others), None)
+            ),
             [
                 ours | {f"hardened_{name}": value for name, value in theirs.items()}
                 for ours, theirs in zip(network, hardened, strict=True)

@@ -51,6 +51,8 @@ def as_json(found: Screening, against: Approval | None) -> dict[str, Any]:
 def notes(clip: Clip) -> list[str]:
     """What there is to say about a clip besides its score."""
     said = []
+    if clip.score is None:
+        said.append("Its label could not be judged by the approved clips.")
     if not clip.flagged and (clip.score or 0) > PAIR_FLAG:
         said.append("Its label is in doubt, though not enough for a flag.")
     if original := clip.original:
@@ -95,6 +97,11 @@ def _of_batch(found: Screening, reasons: list[Reason], against: Approval | None)
     changes = [f"{n:,} {_CHANGES.get(kind, kind)}" for kind, n in found.changes.items() if n]
     if not changes:
         yield f"No clip has changed since approval {against.index}, so there is nothing to judge."
+        before = against.screening.describe() if against.screening else "never screened"
+        yield (
+            f"That says nothing about the approved labels. This approval was {before}. "
+            "To audit them: earmark run results/audit/review.html"
+        )
         return
     yield f"Clips since approval {against.index}: {', '.join(changes)}."
     pairs = [each for each in reasons if each.kind in ("attacked", "drift")]
@@ -118,8 +125,8 @@ def _of_batch(found: Screening, reasons: list[Reason], against: Approval | None)
         )
         if found.could_pass_as:
             yield (
-                "Nor may one source among several that has flipped all its clips of a class: "
-                f"{_hidden(found.could_pass_as)}."
+                "If one source among several had mislabelled all its clips of a class, these could "
+                f"go unnoticed too: {_hidden(found.could_pass_as)}."
             )
     if found.unavailable:
         yield (
@@ -135,7 +142,7 @@ def _explanation(reason: Reason) -> str:
         case "attacked":
             return (
                 f"{facts['victim']} → {facts['target']} looks attacked: {_flips(facts)} That is an "
-                f"estimated {facts['rate']:.0%} of the batch's {facts['victim']} clips."
+                f"estimated {facts['rate']:.0%} of the batch's clips of {facts['victim']}."
             )
         case "drift":
             return f"{_flips(facts)} Flips would, but so may an honest new source. Listen to them."
@@ -172,7 +179,7 @@ def _explanation(reason: Reason) -> str:
             )
         case "lost":
             losses = [
-                f"{each['clips']:,} of the {each['of']:,} {each['label']} in {each['split']}"
+                "{clips:,} of the {of:,} clips of {label} in {split}".format(**each)
                 for each in facts["losses"]
             ]
             return (

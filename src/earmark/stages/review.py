@@ -21,5 +21,6 @@ def review(job: Job) -> Outputs:
         provenance=job.provenance(),
         classes=verdict["classes"],
     )
+    job.notices.append(f"{verdict['summary'][0]} Open results/audit/review.html in a browser.")
     source = Source(data.ledger, data.settings, data.bank, data.waveform)
     return {"review.html": page(findings, source)}
