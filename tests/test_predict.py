@@ -155,6 +155,7 @@ def test_what_is_quieter_than_any_training_clip_is_no_event_and_that_is_said(pre
     rows = predict(faint, save("silent.wav", np.zeros(9 * RATE)), save("b.wav", np.zeros(99)))
     assert [row["file"][-5:] for row in rows] == ["b.wav"]
     assert "faint.wav: 9 of 9 s" in predict.said and "silent.wav: 9 of 9 s" in predict.said
+    assert "b.wav" in predict.said.partition("their labels mean nothing")[2]
     assert predict(faint) == []
     assert predict(faint, "--keep-quiet")[-1]["end"] == 9
 
