@@ -96,6 +96,11 @@ def monitor_inputs(wildcards):
     return paired([run]) + results(audits) + encoded_for_model(wildcards)
 
 
+def risk_derivations(wildcards):
+    attacks = (f"{run}/{wildcards.fold_or_seed}" for run in plan.risk_attacks())
+    return results(f"{folder}/derivation.json" for folder in attacks)
+
+
 def threshold_steps(wildcards):
     """The counts that the search asks for. Each checkpoint pauses it until that one is done."""
     from earmark.experiments.threshold import thresholds

@@ -1,11 +1,6 @@
 HARDENED = Run(variant="hardened")
 
 
-def risk_derivations(wildcards):
-    attacks = (f"{run}/{wildcards.fold_or_seed}" for run in plan.risk_attacks())
-    return results(f"{folder}/derivation.json" for folder in attacks)
-
-
 rule certified:
     """The hardened model's certified recall, for each class and number of flips."""
     input:
