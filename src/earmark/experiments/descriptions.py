@@ -71,6 +71,13 @@ def encoder_digest(embeddings: Embeddings | None) -> str | None:
     return embeddings.digest if embeddings else None
 
 
+def encoded_rows(
+    embeddings: Embeddings | None, data: ClipData, samples: Sequence[Sample]
+) -> Floats | None:
+    """The samples' embeddings, if there is an encoder."""
+    return embeddings.select(data, samples) if embeddings else None
+
+
 def described(
     data: ClipData,
     samples: Sequence[Sample],
@@ -81,6 +88,6 @@ def described(
     from earmark.ridge.description import Description
 
     clips = data.bank.select(samples, stamped)
-    encoded = embeddings.select(data, samples) if embeddings else None
+    encoded = encoded_rows(embeddings, data, samples)
     training = np.flatnonzero([sample.split == "train" for sample in samples])
     return Description.fit(clips, encoded, training).apply(clips, encoded)

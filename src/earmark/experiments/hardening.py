@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from earmark.attacks.derive import Derived
 from earmark.attacks.scene import Known, Scene
 from earmark.dataset.access import ApprovedData
-from earmark.experiments.descriptions import Embeddings, encoder_digest
+from earmark.experiments.descriptions import Embeddings, encoded_rows, encoder_digest
 from earmark.trust.manifest import Sample
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def basis(
     key = encoder_digest(embeddings), *hashes
     if key not in _last_basis:
         _last_basis.clear()
-        encoded = embeddings.select(data, samples) if embeddings else None
+        encoded = encoded_rows(embeddings, data, samples)
         _last_basis[key] = Basis.fit(data.bank.select(samples, stamped), encoded, hashes)
     return _last_basis[key]
 

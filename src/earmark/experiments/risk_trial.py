@@ -13,7 +13,7 @@ from earmark.audit.labels import Scope, audit_labels
 from earmark.audit.verdicts import ALPHAS
 from earmark.dataset.access import ApprovedData
 from earmark.experiments import hardening, plan
-from earmark.experiments.descriptions import Embeddings, described
+from earmark.experiments.descriptions import Embeddings, described, encoded_rows
 from earmark.experiments.results import Results
 from earmark.experiments.trial import Trial
 from earmark.ridge.labelled import Labelled
@@ -23,7 +23,8 @@ from earmark.trust.manifest import in_split
 
 def measure(clean: Trial, data: ApprovedData, results: Results) -> dict[str, dict[str, Any]]:
     """By run: the `flipped` clips, what the audit made of them, and any `predictions`."""
-    embeddings, found = Embeddings.of(results), _attack_hardened(clean, data, results)
+    embeddings = Embeddings.of(results)
+    found = _attack_hardened(clean, data, results, embeddings)
     for run in plan.risk_attacks():
         derivation = results.json(replace(clean, run=run).file("derivation.json"))
         found[str(run)] = {"flipped": derivation["flipped"]}
@@ -46,15 +47,15 @@ def measure(clean: Trial, data: ApprovedData, results: Results) -> dict[str, dic
 
 
 def _attack_hardened(
-    clean: Trial, data: ApprovedData, results: Results
+    clean: Trial, data: ApprovedData, results: Results, embeddings: Embeddings | None
 ) -> dict[str, dict[str, Any]]:
-    embeddings, test = Embeddings.of(results), clean.test_clips(data)
+    test = clean.test_clips(data)
     found, test_rows = {}, None
     for run in plan.risk_attacks("hardened"):
         derived = replace(clean, run=run).clips(data, results)
         model = hardening.fit(data, derived, embeddings)
         if test_rows is None:
-            encoded = embeddings.select(data, test) if embeddings else None
+            encoded = encoded_rows(embeddings, data, test)
             test_rows = model.description.apply(data.bank.select(test), encoded)
         said = model.logits_of(test_rows).argmax(1)
         predictions = {each.id: model.classes[at] for each, at in zip(test, said, strict=True)}

@@ -13,7 +13,7 @@ from earmark.attacks.catalog import PATCH, Trigger
 from earmark.attacks.scene import shuffled
 from earmark.dataset.access import ApprovedData
 from earmark.errors import InputError
-from earmark.experiments.descriptions import Embeddings
+from earmark.experiments.descriptions import Embeddings, encoded_rows
 from earmark.experiments.trial import Trial
 from earmark.features.shards import feature_hash
 from earmark.model.recipe import Clips
@@ -90,7 +90,7 @@ class Scorer:
         return _by_id(samples, self.data.memo.once(compute, model=self._digest, clips=hashes))
 
     def _encoded(self, samples: Sequence[Sample]) -> Floats | None:
-        return self.embeddings.select(self.data, samples) if self.embeddings else None
+        return encoded_rows(self.embeddings, self.data, samples)
 
     @cached_property
     def _digest(self) -> str:

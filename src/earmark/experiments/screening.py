@@ -13,7 +13,7 @@ from earmark.audit.screening.reasons import Reason
 from earmark.audit.screening.verdict import screen
 from earmark.dataset.access import ClipData
 from earmark.experiments import reference, suspects
-from earmark.experiments.descriptions import Embeddings
+from earmark.experiments.descriptions import Embeddings, encoder_digest
 from earmark.trust.manifest import Sample
 
 
@@ -99,7 +99,7 @@ def _judged(
         embeddings.values if embeddings else None,
     )
     found = screen(
-        reference.fitted(data.only(known), embeddings.digest if embeddings else None),
+        reference.fitted(data.only(known), encoder_digest(embeddings)),
         detector.load(detector.fit(data.memo, known, data.bank.select)),
         [Approved(each.label, each.split, not change.same_sound) for each, change in usable],
         delivery,

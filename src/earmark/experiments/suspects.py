@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from earmark import tables
 from earmark.dataset.access import ApprovedData, ClipData
-from earmark.experiments.descriptions import Embeddings, described
+from earmark.experiments.descriptions import Embeddings, described, encoder_digest
 from earmark.trust.manifest import Sample
 
 REVIEWED = 24  # the suspects that a reviewer is taken to look at
@@ -24,7 +24,7 @@ def audit(
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
     """The samples, most suspect first, and the verdict. The audit is told nothing of any attack."""
     labels, splits = [s.label for s in samples], [s.split for s in samples]
-    groups, encoder = data.groups(samples), embeddings and embeddings.digest
+    groups, encoder = data.groups(samples), encoder_digest(embeddings)
 
     def compute() -> bytes:
         from earmark.audit.verdicts import audit_dataset
