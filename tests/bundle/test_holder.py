@@ -137,6 +137,9 @@ def test_each_key_file_is_one_curator_and_the_quorum_is_the_holders(desk, tmp_pa
     later = bundle(a, pipeline(c))
     assert "has not vouched for" in verify(later, a.key(), b.key(), status=1)
     verify(later, a.key())
+    # Either key is enough to refuse it: the exporter's, or the trainer's.
+    for signers in (pipeline(c), pipeline(a)), (pipeline(a), pipeline(c)):
+        assert "has not vouched for" in verify(bundle(a, *signers), a.key(), b.key(), status=1)
 
 
 def test_rotation_keeps_old_bundles_and_needs_a_new_key_file_for_new_ones(desk, tmp_path, verify):
